@@ -1,0 +1,1 @@
+"""Verdicts, steps and likely causes."""

@@ -1,0 +1,1 @@
+"""The asv plugin, and the suite as asv classes."""

@@ -1,0 +1,1 @@
+"""One file per verb. The only place that prints or exits."""

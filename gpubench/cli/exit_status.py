@@ -1,0 +1,11 @@
+from enum import IntEnum
+
+
+class ExitStatus(IntEnum):
+    FINE = 0
+    REGRESSED = 1  # slower or broken
+    BAD_INPUT = 2
+    CANNOT_MEASURE = 3
+    INCONCLUSIVE = 4  # only under --strict
+    INTERRUPTED = 130
+    PIPE_CLOSED = 141  # as a shell reports SIGPIPE

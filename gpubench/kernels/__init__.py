@@ -1,0 +1,1 @@
+"""The kernel contract, the loader, and the kernels that ship with gpubench."""

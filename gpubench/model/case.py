@@ -1,0 +1,87 @@
+"""A case: problem + kernel + parameters + method, with a stable readable id."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Literal
+
+from gpubench.model.problems import Problem
+
+Backend = Literal["hip", "cuda", "cpu"]
+TimerName = Literal["graph", "batch", "host"]
+Inputs = Literal["uniform", "monotonic", "constant", "zero"]
+Reference = Literal["auto", "cpu", "gpu", "off"]
+Parameter = bool | int | float | str | tuple[bool | int | float | str, ...]
+
+BUILT_IN_KERNELS = ("blas", "blaslt", "memcpy", "memset", "runtime")
+DEFAULT_THRESHOLD = 0.01
+
+
+@dataclass(frozen=True, kw_only=True)
+class Method:
+    """How a case is timed. None leaves the choice to the harness."""
+
+    timer: TimerName | None = None
+    cache: Literal["cold", "warm"] = "cold"
+    load: Literal["burst", "sustained"] = "burst"
+    inputs: Inputs = "uniform"
+    flush_icache: bool = False
+    # Counts and the reference stay out of the id, so that changing one renames no series.
+    warmup: int | None = None  # launches
+    launches: int | None = None  # per sample
+    rotation: int | None = None  # sets of buffers
+    samples: int | None = None  # per round
+    reference: Reference = "auto"
+
+    @property
+    def label(self) -> str:
+        named = {name: getattr(self, name) for name in ("timer", "cache", "load", "inputs")}
+        parts = [f"{name}={value}" for name, value in named.items() if value != getattr(Method, name)]
+        return "/".join([*parts, "flush_icache"] if self.flush_icache else parts)
+
+
+@dataclass(frozen=True)
+class KernelRef:
+    """A built-in kernel's name, or a path from the root of the checkout."""
+
+    path: str
+    entry: str = "kernel"  # the Python function, or the __global__ function of a source file
+    # For source files. A string is the name of a parameter, or a product such as "WAVES*64".
+    block: tuple[int | str, ...] = ()
+    tile: tuple[int | str, ...] = ()
+    label: str = ""  # tells apart the kernels of one benchmark
+
+    @property
+    def is_built_in(self) -> bool:
+        return self.path in BUILT_IN_KERNELS
+
+
+@dataclass(frozen=True)
+class Case:
+    benchmark: str
+    problem: Problem
+    kernel: KernelRef
+    params: tuple[tuple[str, Parameter], ...] = ()
+    method: Method = field(default_factory=Method)
+    backends: tuple[Backend, ...] = ("hip", "cuda", "cpu")
+    threshold: float | None = None  # the smallest change worth reporting, as a fraction
+    weight: float | None = None  # calls in the workload that the problem was read from
+    timeout_s: float = 120.0
+
+    @cached_property
+    def id(self) -> str:
+        params = (f"{name}={format_parameter(value)}" for name, value in sorted(self.params))
+        parts = (self.benchmark, self.kernel.label, self.problem.label, *params, self.method.label)
+        return "/".join(filter(None, parts))
+
+    @property
+    def is_control(self) -> bool:
+        """The vendor's BLAS is the same at every commit: if it moves, the machine moved."""
+        return self.kernel.path in ("blas", "blaslt")
+
+
+def format_parameter(value: Parameter) -> str:
+    return "x".join(map(str, value)) if isinstance(value, tuple) else str(value)
+
+
+def benchmark_of(case_id: str) -> str:
+    return case_id.partition("/")[0]

@@ -1,0 +1,217 @@
+"""The GEMM problem, as BLAS defines it: D = alpha·op(A)·op(B) + beta·C."""
+
+import operator
+import re
+from dataclasses import KW_ONLY, dataclass, fields
+from functools import cached_property
+from typing import Literal
+
+from gpubench.model.dtypes import DataType, data_type
+from gpubench.model.errors import InputError
+
+Activation = Literal["relu", "gelu"]
+
+
+@dataclass(frozen=True)
+class Matrix:
+    """One operand as the product sees it, after any transpose. Distances are in elements."""
+
+    dtype: DataType
+    rows: int
+    columns: int
+    column_major: bool  # neighbours in memory are in the same column of op(X)
+    ld: int
+    stride: int
+    batch: int
+
+    @property
+    def row_step(self) -> int:
+        return 1 if self.column_major else self.ld
+
+    @property
+    def column_step(self) -> int:
+        return self.ld if self.column_major else 1
+
+    @property
+    def span(self) -> int:
+        """Elements to allocate, padding included."""
+        return (self.batch - 1) * self.stride + self.ld * (self.columns if self.column_major else self.rows)
+
+    @property
+    def size_bytes(self) -> int:
+        """Bytes that hold values. A stride of 0 shares one matrix among the batch."""
+        return self.dtype.size_bytes(self.rows * self.columns * (self.batch if self.stride else 1))
+
+
+@dataclass(frozen=True)
+class Gemm:
+    """D = scale_d · activation(alpha · scale_a · scale_b · op(A)·op(B) + beta · scale_c · C + bias).
+
+    An optional field is None when it has its default, even if the default was spelled out, so equal
+    problems compare equal and share an id. `a`, `b`, `c`, `d` and `accumulator` give the resolved values.
+    """
+
+    m: int
+    n: int
+    k: int
+    _: KW_ONLY
+    dtype: str = "f32"  # of A, and the origin of the other types' defaults
+    trans: str = "NN"
+    layout: str = "CCC"  # Column- or Row-major storage of A, of B, and of C and D
+    batch: int = 1
+    alpha: float = 1.0
+    beta: float = 0.0
+    b_type: str | None = None
+    d_type: str | None = None
+    c_type: str | None = None
+    acc_type: str | None = None
+    lda: int | None = None
+    ldb: int | None = None
+    ldc: int | None = None
+    ldd: int | None = None
+    stride_a: int | None = None
+    stride_b: int | None = None
+    stride_c: int | None = None
+    stride_d: int | None = None
+    in_place: bool = False  # C and D are one buffer
+    scales: str = ""  # the operands that have an f32 scale factor, such as "ab"
+    bias: str | None = None  # the type of a vector with one value per row of D
+    activation: Activation | None = None  # gelu is the tanh form, as in both vendors' libraries
+    amax: bool = False  # also give the largest magnitude, taken before scale_d
+    sparse: bool = False  # two of every four values of A along K are zero
+    kind: Literal["gemm"] = "gemm"
+
+    def __post_init__(self) -> None:
+        self._check_scalars()
+        self._settle("b_type", self.dtype)
+        self._settle("d_type", _output_type(data_type(self.dtype)))
+        self._settle("c_type", self.d_type or _output_type(data_type(self.dtype)))
+        self._settle("acc_type", _accumulator_type(data_type(self.dtype)))
+        for name in filter(None, (self.b_type, self.c_type, self.d_type, self.acc_type, self.bias)):
+            data_type(name)
+        for operand in "abcd":
+            self._settle_storage(operand)
+        if self.in_place and self.c != self.d:
+            raise InputError(
+                f"in_place makes C and D one buffer, but ldc is {self.c.ld} and ldd {self.d.ld}, their "
+                f"strides are {self.c.stride} and {self.d.stride}, and their types {self.c.dtype.name} "
+                f"and {self.d.dtype.name}; make each pair equal, or drop in_place"
+            )
+
+    @cached_property
+    def a(self) -> Matrix:
+        return self._matrix("a")
+
+    @cached_property
+    def b(self) -> Matrix:
+        return self._matrix("b")
+
+    @cached_property
+    def c(self) -> Matrix:
+        return self._matrix("c")
+
+    @cached_property
+    def d(self) -> Matrix:
+        return self._matrix("d")
+
+    @property
+    def accumulator(self) -> DataType:
+        return data_type(self.acc_type or _accumulator_type(self.a.dtype))
+
+    @property
+    def flops(self) -> int:
+        return (8 if self.a.dtype.kind == "complex" else 2) * self.m * self.n * self.k * self.batch
+
+    @property
+    def traffic_bytes(self) -> int:
+        """The least that must be read and written."""
+        read_c = self.c.size_bytes if self.beta else 0
+        read_bias = data_type(self.bias).size_bytes(self.m) if self.bias else 0
+        return self.a.size_bytes + self.b.size_bytes + self.d.size_bytes + read_c + read_bias
+
+    @property
+    def label(self) -> str:
+        parts = [self.dtype, self.trans, f"{self.m}x{self.n}x{self.k}"]
+        for field in fields(self)[5:]:
+            value = getattr(self, field.name)
+            if value != field.default:
+                parts.append(field.name if value is True else f"{field.name}={value}".removesuffix(".0"))
+        return "/".join(parts)
+
+    def _check_scalars(self) -> None:
+        for name in ("m", "n", "k", "batch"):
+            # A Python int, since a product of numpy int32 sizes overflows.
+            object.__setattr__(self, name, operator.index(getattr(self, name)))
+            if getattr(self, name) < 1:
+                raise InputError(f"{name} is {getattr(self, name)}; it must be at least 1")
+        for name, pattern, example in (
+            ("trans", "[NTC]{2}", "NN, NT, TN or TT"),
+            ("layout", "[CR]{3}", "three letters C or R, for A, B and C"),
+            ("scales", "a?b?c?d?", "the operands' letters in order, such as ab"),
+        ):
+            if not re.fullmatch(pattern, getattr(self, name)):
+                raise InputError(f"{name} is '{getattr(self, name)}'; use {example}")
+
+    def _settle(self, name: str, default: object) -> None:
+        if getattr(self, name) == default:
+            object.__setattr__(self, name, None)
+
+    def _settle_storage(self, operand: str) -> None:
+        given = self._matrix(operand)
+        length, lines = (given.rows, given.columns) if given.column_major else (given.columns, given.rows)
+        if given.ld < length:
+            raise InputError(f"ld{operand} is {given.ld}; it must be at least {length}, or left out")
+        least_stride = given.ld * (lines - 1) + length if operand == "d" else 0
+        if self.batch > 1 and given.stride < least_stride:
+            raise InputError(
+                f"stride_{operand} is {given.stride}; it must be at least {least_stride}, or left out"
+            )
+        self._settle(f"ld{operand}", length)
+        self._settle(f"stride_{operand}", given.ld * lines)
+        if self.batch == 1:
+            object.__setattr__(self, f"stride_{operand}", None)
+
+    def _matrix(self, operand: str) -> Matrix:
+        output_type = self.d_type or _output_type(data_type(self.dtype))
+        dtype, rows, columns, trans, layout = {
+            "a": (self.dtype, self.m, self.k, self.trans[0], self.layout[0]),
+            "b": (self.b_type or self.dtype, self.k, self.n, self.trans[1], self.layout[1]),
+            "c": (self.c_type or output_type, self.m, self.n, "N", self.layout[2]),
+            "d": (output_type, self.m, self.n, "N", self.layout[2]),
+        }[operand]
+        column_major = (trans == "N") == (layout == "C")
+        length, lines = (rows, columns) if column_major else (columns, rows)
+        ld, stride = getattr(self, f"ld{operand}"), getattr(self, f"stride_{operand}")
+        ld = length if ld is None else ld
+        stride = ld * lines if stride is None else stride
+        return Matrix(data_type(dtype), rows, columns, column_major, ld, stride, self.batch)
+
+
+@dataclass(frozen=True)
+class GroupedGemm:
+    """Several GEMMs in one call. Other tools' results hold these; gpubench does not run them."""
+
+    members: tuple[Gemm, ...]
+    kind: Literal["grouped_gemm"] = "grouped_gemm"
+
+    @property
+    def flops(self) -> int:
+        return sum(member.flops for member in self.members)
+
+    @property
+    def traffic_bytes(self) -> int:
+        return sum(member.traffic_bytes for member in self.members)
+
+    @property
+    def label(self) -> str:
+        return "grouped/" + "+".join(member.label for member in self.members)
+
+
+def _output_type(a: DataType) -> str:
+    if a.is_integer:
+        return "i32"
+    return "f32" if a.name == "tf32" else "f16" if a.bits < 16 else a.name
+
+
+def _accumulator_type(a: DataType) -> str:
+    return "i32" if a.is_integer else a.name if a.bits >= 64 else "f32"

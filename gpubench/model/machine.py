@@ -1,0 +1,35 @@
+"""The device that measures, and the machine that its results are filed under."""
+
+import re
+from dataclasses import dataclass, field
+
+from gpubench.model.cards import Card
+from gpubench.model.case import Backend
+
+
+@dataclass(frozen=True, kw_only=True)
+class DeviceInfo:
+    backend: Backend
+    name: str
+    architecture: str  # sm_90, gfx942, x86_64
+    uuid: str
+    compute_units: int
+    wave_size: int
+    shared_bytes: int  # the most that one block may ask for
+    memory_bytes: int
+    card: Card  # cache_bytes is always set
+
+
+@dataclass(frozen=True)
+class Machine:
+    name: str
+    backend: Backend | None = None  # None for results that gpubench did not measure
+    device: str = ""
+    card: Card = field(default_factory=Card)
+
+    @classmethod
+    def of(cls, info: DeviceInfo, prefix: str | None = None) -> "Machine":
+        """Named after the device's model, not the host: CI runners and cluster nodes change names."""
+        model = f"cpu {info.name}" if info.backend == "cpu" else info.name
+        words = re.findall(r"[A-Za-z0-9.]+", re.sub(r"\((R|TM)\)", "", model))
+        return cls("-".join([prefix, *words] if prefix else words), info.backend, info.name, info.card)

@@ -1,0 +1,111 @@
+"""What measuring yields."""
+
+import math
+import statistics
+from dataclasses import dataclass, field
+from typing import Literal, TypedDict
+
+from gpubench.model.errors import GpubenchError
+from gpubench.model.problems import Problem
+
+Status = Literal["ok", "wrong", "implausible", "crashed", "timeout", "build_failed", "unsupported", "absent"]
+Verdict = Literal["slower", "faster", "same", "inconclusive", "broken", "fixed", "new", "missing"]
+
+
+class Notes(TypedDict, total=False):
+    """What else was true during a round. Never part of a series' key, so a change here shows as a step."""
+
+    card: str  # UUID
+    driver: str
+    library: str  # the vendor's BLAS and its version
+    compiler: str
+    blas_threads: int
+    control: bool  # a built-in BLAS case
+    code_hash: str
+    registers: int
+    spill_bytes: int
+    shared_bytes: int
+    algorithm: str
+    clock_mhz: float
+    memory_clock_mhz: float
+    power_w: float
+    temperature_c: float
+    throttled: str  # the reasons, or empty
+    other_processes: int
+    extra: dict[str, str]  # columns of an imported file that have no other home
+
+
+@dataclass(frozen=True)
+class Round:
+    """The samples of one case from one process: one observation."""
+
+    samples_s: tuple[float, ...]  # seconds per launch
+    method: str  # as actually used, with its version; rounds of unlike methods are never pooled
+    launches: int = 1  # per sample
+    verified: bool = False
+    started_at: float = 0.0  # seconds since the epoch
+    notes: Notes = field(default_factory=Notes)
+
+    def __post_init__(self) -> None:
+        if not self.samples_s or not all(0 < sample < math.inf for sample in self.samples_s):
+            raise ValueError("a round needs at least one sample, and each must be a positive time")
+
+    @property
+    def time_s(self) -> float:
+        return statistics.median(self.samples_s)
+
+
+@dataclass(frozen=True)
+class Measurement:
+    """A case at one commit on one machine. Only an `ok` one has rounds."""
+
+    case: str
+    problem: Problem | None
+    status: Status
+    reason: str = ""
+    rounds: tuple[Round, ...] = ()
+    weight: float | None = None
+
+    def __post_init__(self) -> None:
+        if (self.status == "ok") != bool(self.rounds):
+            raise ValueError(f"{self.case}: status '{self.status}' with {len(self.rounds)} rounds")
+
+    @property
+    def time_s(self) -> float | None:
+        """The median of the rounds' medians."""
+        return statistics.median(r.time_s for r in self.rounds) if self.rounds else None
+
+    @property
+    def samples_s(self) -> list[float]:
+        return [sample for r in self.rounds for sample in r.samples_s]
+
+    @property
+    def verified(self) -> bool:
+        """One check per case and commit is enough."""
+        return any(r.verified for r in self.rounds)
+
+
+class CaseFailed(GpubenchError):
+    """Ends one case, and nothing else."""
+
+    def __init__(self, status: Status, reason: str) -> None:
+        super().__init__(status, reason)
+        self.status: Status = status
+        self.reason = reason
+
+    def __str__(self) -> str:
+        return f"{self.status}: {self.reason}"
+
+
+@dataclass(frozen=True)
+class Commit:
+    hash: str
+    date: float  # of the commit, in seconds since the epoch
+    subject: str = ""
+    author: str = ""
+
+    @property
+    def short(self) -> str:
+        return self.hash[:8]
+
+

@@ -1,0 +1,1 @@
+"""git: commit order, merge bases and checkouts."""

@@ -1,0 +1,1 @@
+"""A comparison or a history as terminal text, Markdown, JUnit or HTML."""

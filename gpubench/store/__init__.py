@@ -1,0 +1,1 @@
+"""The results folder: journals, asv's files, history and triage notes."""

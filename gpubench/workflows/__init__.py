@@ -1,0 +1,1 @@
+"""run, gate, bisect and tune, and where their workers run."""
