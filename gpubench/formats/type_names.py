@@ -1,0 +1,83 @@
+"""Other tools' names for element types. Letter case never tells two of them apart."""
+
+from gpubench.model.dtypes import DTYPES
+from gpubench.model.errors import InputError, suggest
+
+# Per type: the name that hipblaslt-bench prints, then rocBLAS's, rocRoller's, Tensile's and CK's.
+_SPELLINGS = {
+    "f64": "f64_r d double fp64",
+    "f32": "f32_r s float single fp32 fp32_r",
+    "tf32": "xf32_r x xf32 xfloat32",
+    "f16": "f16_r h half fp16 fp16_r float16",
+    "bf16": "bf16_r b bfloat16",
+    "fp8": "f8_r f8 float8",
+    "bf8": "bf8_r b8 bfloat8",
+    "fp8_fnuz": "f8_fnuz_r f8n float8_fnuz",
+    "bf8_fnuz": "bf8_fnuz_r b8n bfloat8_fnuz",
+    "fp6": "f6_r f6 float6",
+    "bf6": "bf6_r b6 bfloat6",
+    "fp4": "f4_r f4 float4 pk_fp4 pk_fp4_t",
+    "c64": "f32_c c complexsingle complexfloat",
+    "c128": "f64_c z complexdouble",
+    "i64": "i64_r int64",
+    "i32": "i32_r i int32",
+    "i8": "i8_r int8 4xi8 int8x4",
+    "i4": "i4_r int4 pk_int4 pk_int4_t",
+    "u32": "u32_r uint32",
+    "u16": "u16_r uint16",
+    "u8": "u8_r uint8",
+}
+_OURS = {name: name for name in DTYPES} | {
+    spelling: name for name, spellings in _SPELLINGS.items() for spelling in spellings.split()
+}
+
+# Tensile's names for A and B of different types.
+_PAIRS = {
+    "f8b8": ("fp8", "bf8"),
+    "b8f8": ("bf8", "fp8"),
+    "f8b8n": ("fp8_fnuz", "bf8_fnuz"),
+    "b8f8n": ("bf8_fnuz", "fp8_fnuz"),
+    "float8bfloat8": ("fp8", "bf8"),
+    "bfloat8float8": ("bf8", "fp8"),
+    "float8bfloat8_fnuz": ("fp8_fnuz", "bf8_fnuz"),
+    "bfloat8float8_fnuz": ("bf8_fnuz", "fp8_fnuz"),
+}
+_TENSILE_CODES = ("f32", "f64", "c64", "c128", "f16", "i8", "i32", "bf16", "i8")
+
+# Compute types that accumulate in f32 and multiply in a narrower type.
+_MULTIPLIED_IN = {
+    "xf32_r": "tf32",
+    "f32_fast_tf32_r": "tf32",
+    "f32_fast_f16_r": "f16",
+    "f32_f16_r": "f16",
+    "f32_fast_bf16_r": "bf16",
+    "f32_bf16_r": "bf16",
+}
+
+
+def dtype_name(foreign: str) -> str:
+    """Our name for a type of the bench programs, rocRoller, Tensile or CK. Our own names pass through."""
+    try:
+        return _OURS[foreign.strip().lower()]
+    except KeyError:
+        raise InputError(f"unknown type '{foreign}'; {suggest(foreign, _OURS)}") from None
+
+
+def compute_types(foreign: str) -> tuple[str, str | None]:
+    """The accumulator, and the narrower type in which a `compute_type` multiplies, if there is one."""
+    name = foreign.strip().lower().removeprefix("c_")
+    return ("f32", _MULTIPLIED_IN[name]) if name in _MULTIPLIED_IN else (dtype_name(name), None)
+
+
+def tensile_types(foreign: str | int) -> tuple[str, str]:
+    """The types of A and B. `4xi8` gives i8, though one of its elements holds four."""
+    if isinstance(foreign, int):
+        if not 0 <= foreign < len(_TENSILE_CODES):
+            raise InputError(f"type code {foreign} varies between Tensile releases; write the type's name")
+        return _TENSILE_CODES[foreign], _TENSILE_CODES[foreign]
+    return _PAIRS.get(foreign.strip().lower()) or (dtype_name(foreign), dtype_name(foreign))
+
+
+def bench_name(dtype: str) -> str:
+    """What hipblaslt-bench and rocblas-bench call one of our types."""
+    return _SPELLINGS[dtype].partition(" ")[0]
