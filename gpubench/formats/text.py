@@ -1,0 +1,56 @@
+"""Users' text files, and standard input under the name `-`."""
+
+import io
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from typing import BinaryIO
+
+from gpubench.model.errors import InputError
+from gpubench.model.units import format_bytes
+
+MAX_TEXT_BYTES = 256 << 20
+_BLOCK_CHARACTERS = 1 << 20
+
+
+def display_name(path: Path) -> str:
+    return "standard input" if str(path) == "-" else str(path)
+
+
+def read_text(path: Path, max_bytes: int = MAX_TEXT_BYTES) -> str:
+    """The whole file, with no byte-order mark and with every kind of line end as a newline."""
+    return "".join(_blocks(path, max_bytes))
+
+
+def read_lines(path: Path, max_bytes: int) -> Iterator[str]:
+    """The file's lines without their ends, in constant memory."""
+    unfinished = ""
+    for block in _blocks(path, max_bytes):
+        *lines, unfinished = (unfinished + block).split("\n")
+        if len(unfinished) > _BLOCK_CHARACTERS:
+            raise InputError(f"{display_name(path)}: a line is longer than 1MiB; break it into shorter ones")
+        yield from lines
+    if unfinished:
+        yield unfinished
+
+
+def _blocks(path: Path, max_bytes: int) -> Iterator[str]:
+    name = display_name(path)
+    try:
+        # A stray byte in a log or a title must not cost the numbers around it.
+        with io.TextIOWrapper(_open(path), encoding="utf-8-sig", errors="replace") as stream:
+            known_size = path.stat().st_size if str(path) != "-" else 0
+            read_size = 0  # a pipe has no size to ask for
+            while block := stream.read(_BLOCK_CHARACTERS):
+                read_size += len(block)
+                if max(known_size, read_size) > max_bytes:
+                    raise InputError(f"{name}: larger than the limit of {format_bytes(max_bytes)}; split it")
+                if "\0" in block:
+                    raise InputError(f"{name}: UTF-16, compressed or binary data; save it as UTF-8 text")
+                yield block
+    except OSError as error:
+        raise InputError(f"{name}: cannot be read: {error.strerror}") from None
+
+
+def _open(path: Path) -> BinaryIO:
+    return sys.stdin.buffer if str(path) == "-" else path.open("rb")

@@ -1,0 +1,125 @@
+"""YAML as plain data, with the line and column of every value at hand for messages.
+
+Scalars follow YAML 1.2: `1e-3` is a number, and `N`, `off` and dates are text.
+"""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import yaml
+
+from gpubench.formats.yaml_limits import RepeatedKey, check_limits
+from gpubench.model.errors import InputError
+
+KeyPath = Sequence[Any]  # keys and list indices, from the top of a document
+
+_TAG = "tag:yaml.org,2002:"
+_SCALARS = {
+    "null": (r"~|null|Null|NULL|", ["~", "n", "N", ""]),
+    "bool": (r"true|True|TRUE|false|False|FALSE", list("tTfF")),
+    "int": (r"[-+]?[0-9]{1,40}(_[0-9]{3}){0,12}|0x[0-9a-fA-F]{1,32}", list("-+0123456789")),
+    "float": (
+        r"[-+]?(\.[0-9]+|[0-9]+(\.[0-9]*)?)([eE][-+]?[0-9]+)?|[-+]?\.(inf|Inf|INF)|\.(nan|NaN|NAN)",
+        list("-+0123456789."),
+    ),
+    "merge": (r"<<", ["<"]),
+}
+
+
+class _Loader(yaml.CSafeLoader):
+    yaml_implicit_resolvers: dict[Any, Any] = {}  # noqa: RUF012
+
+
+def _construct_int(_: object, node: yaml.ScalarNode) -> int:
+    return int(node.value, 16 if node.value.startswith("0x") else 10)
+
+
+for _name, (_pattern, _first) in _SCALARS.items():
+    _Loader.add_implicit_resolver(_TAG + _name, re.compile(f"(?:{_pattern})$"), _first)  # type: ignore[no-untyped-call]
+_Loader.add_constructor(_TAG + "int", _construct_int)
+
+
+@dataclass(frozen=True)
+class Document:
+    name: str  # of the file
+    data: Any
+    repeated_keys: Sequence[RepeatedKey]  # of the whole file; the last value is the one kept
+    root: yaml.Node
+
+    def line(self, path: KeyPath = ()) -> int:
+        return int(self._find(path)[1].start_mark.line) + 1
+
+    def error(self, path: KeyPath, message: str, *, at_key: bool = False) -> InputError:
+        """`file:line:column: key.path: message`, for as much of the path as the document has."""
+        key, value, spelled = self._find(path)
+        # A block starts on the line below its key, and a missing value is nowhere.
+        mark = (key if at_key or not _is_on_one_line(value) else value).start_mark
+        place = f"{self.name}:{mark.line + 1}:{mark.column + 1}"
+        return InputError(": ".join(filter(None, (place, spelled.removeprefix("."), message))))
+
+    def _find(self, path: KeyPath) -> tuple[yaml.Node, yaml.Node, str]:
+        key = value = self.root
+        spelled = ""
+        for step in path:
+            if isinstance(value, yaml.SequenceNode) and isinstance(step, int) and step < len(value.value):
+                key = value = value.value[step]
+                spelled += f"[{step}]"
+            elif isinstance(value, yaml.MappingNode):
+                if pairs := [pair for pair in value.value if pair[0].value == str(step)]:
+                    key, value = pairs[-1]
+                    spelled += f".{step}"
+        return key, value, spelled
+
+
+def load_documents(text: str, name: str, *, allow_repeated_keys: bool = False) -> list[Document]:
+    """Every document that is not empty. A fault is an InputError that starts `name:line:column`."""
+    try:
+        repeated = check_limits(yaml.parse(text, _Loader))
+        loader = _Loader("")
+        roots = yaml.compose_all(text, _Loader)
+        documents = [Document(name, _construct(loader, root), repeated, root) for root in roots]
+    except yaml.MarkedYAMLError as error:
+        raise _explained(error, text, name) from None
+    except yaml.reader.ReaderError as error:
+        line = text.encode()[: error.position].count(b"\n") + 1
+        raise InputError(f"{name}:{line}: {error.reason}") from None
+    if repeated and not allow_repeated_keys:
+        first = repeated[0]
+        raise InputError(
+            f"{name}:{first.line}:{first.column}: the key '{first.key}' is repeated from line "
+            f"{first.first_line}; keep one of them"
+        )
+    return [document for document in documents if document.data is not None]
+
+
+def load_document(text: str, name: str, *, allow_repeated_keys: bool = False) -> Document:
+    documents = load_documents(text, name, allow_repeated_keys=allow_repeated_keys)
+    if not documents:
+        raise InputError(f"{name}: the file is empty")
+    if len(documents) > 1:
+        raise documents[1].error((), "a second document starts here; remove the '---' above it")
+    return documents[0]
+
+
+def _construct(loader: _Loader, root: yaml.Node) -> Any:
+    try:
+        return loader.construct_document(root)  # type: ignore[no-untyped-call]
+    except (ValueError, KeyError, AttributeError, IndexError):
+        problem = "a value does not fit its '!!' tag; remove the tag"
+        raise yaml.MarkedYAMLError(problem=problem, problem_mark=root.start_mark) from None
+
+
+def _is_on_one_line(node: yaml.Node) -> bool:
+    return bool(node.start_mark.line == node.end_mark.line and node.value != "")
+
+
+def _explained(error: yaml.MarkedYAMLError, text: str, name: str) -> InputError:
+    line, column = (error.problem_mark.line, error.problem_mark.column) if error.problem_mark else (0, 0)
+    message = f"{name}:{line + 1}:{column + 1}: {error.problem}"
+    if error.context and error.context_mark:
+        message += f" ({error.context} that starts on line {error.context_mark.line + 1})"
+    if any(re.match(r" *\t", faulty) for faulty in text.split("\n")[line : line + 1]):
+        message += "; indent with spaces, not tabs"
+    return InputError(message)

@@ -1,0 +1,22 @@
+"""A benchmark that is the team's own program. Its cases are known only once it has run."""
+
+import re
+from dataclasses import KW_ONLY, dataclass
+
+from gpubench.model.case import Backend
+
+
+@dataclass(frozen=True)
+class Command:
+    benchmark: str
+    argv: tuple[str, ...]  # run in the checkout, with no shell
+    _: KW_ONLY
+    backends: tuple[Backend, ...] = ("hip", "cuda", "cpu")
+    threshold: float | None = None
+    timeout_s: float = 600.0  # of one run of the program
+    precision: str | None = None  # the GEMM type, for output that does not name it
+    output: str | None = None  # a file in the checkout that holds the results; None is standard output
+    patterns: tuple[str, ...] = ()  # which of its cases were asked for; none is all
+
+    def keeps(self, case_id: str) -> bool:
+        return not self.patterns or any(re.search(pattern, case_id) for pattern in self.patterns)
