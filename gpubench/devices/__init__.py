@@ -18,8 +18,8 @@ class Driver(Protocol):
     def list_devices(self) -> list[DeviceInfo]:
         """Every card within the visibility masks that this process was given. Never empty."""
 
-    def open_device(self, uuid: str | None) -> Device:
-        """The first card, or the one named. Naming one hides the others, so call this first."""
+    def open_device(self, uuid: str | None, peer_uuid: str | None = None) -> Device:
+        """The current card, or the one named. Naming one hides all but its peer, so call this first."""
 
 
 def driver(backend: str) -> Driver:

@@ -65,12 +65,8 @@ class Compiler(Protocol):
 class Device(Protocol):
     """One card, or the CPU, with one stream. Work is queued on that stream unless it says otherwise."""
 
-    @property
-    def info(self) -> DeviceInfo: ...
-
-    @property
-    def stream(self) -> int:
-        """Non-blocking, so it never waits for the default stream."""
+    info: DeviceInfo
+    stream: int  # non-blocking, so it never waits for the default stream
 
     def allocate(self, size_bytes: int, kind: MemoryKind) -> int:
         """Any kind but pageable. Raises Unsupported for a kind that this device lacks."""

@@ -14,6 +14,7 @@ RuntimeCall = Literal[
     "launch", "launch_wait", "allocate", "event_create", "event_record", "stream_create", "stream_wait"
 ]
 HOST_KINDS = ("pinned", "pageable")
+MEMSET_PATTERN = 0x1234565A  # its low bits; unequal bytes keep a wide fill from being done as a narrow one
 
 # Per operation: arrays read, arrays written, flops per element.
 _WORK = {
@@ -55,6 +56,11 @@ class Memory:
             raise InputError(f"pitch is {self.pitch_bytes}; it must be at least {self.width_bytes}")
         if self.pitch_bytes == self.width_bytes or self.rows == 1:
             object.__setattr__(self, "pitch_bytes", None)
+
+    @property
+    def scalar(self) -> float:
+        """The s of scale and triad."""
+        return 3.0
 
     @property
     def element(self) -> DataType:

@@ -1,0 +1,66 @@
+"""cuBLAS."""
+
+import ctypes
+from collections.abc import Mapping
+
+from nvmath.bindings import cublas
+
+from gpubench.devices.blas import column_major_call, scalar
+from gpubench.devices.protocol import Device, VendorGemm
+from gpubench.model.errors import DeviceError, Unsupported
+from gpubench.model.gemm import Gemm
+
+# cudaDataType, from library_types.h.
+CUDA_TYPES = {
+    "f32": 0, "tf32": 0, "f64": 1, "f16": 2, "i8": 3, "i32": 10, "bf16": 14, "fp8": 28, "bf8": 29,
+}  # fmt: skip
+# What NVIDIA recommends for Hopper. A workspace of our own also keeps allocations out of graphs.
+_WORKSPACE_BYTES = 32 << 20
+
+
+def compute_type(problem: Gemm) -> int:
+    names = {"f64": "64F", "f32": "32F", "f16": "16F", "i32": "32I"}
+    name = "32F_FAST_TF32" if problem.dtype == "tf32" else names[problem.accumulator.name]
+    return int(cublas.ComputeType[f"COMPUTE_{name}"])
+
+
+class Cublas:
+    def __init__(self, device: Device) -> None:
+        self._handle = cublas.create()
+        # Setting the stream resets the workspace, so it comes first.
+        cublas.set_stream(self._handle, device.stream)
+        cublas.set_workspace(self._handle, device.allocate(_WORKSPACE_BYTES, "device"), _WORKSPACE_BYTES)
+        # Otherwise split-K may add its partial sums in the output's type, not the accumulator's.
+        cublas.set_math_mode(self._handle, cublas.Math.DISALLOW_REDUCED_PRECISION_REDUCTION)
+        self._version = "cuBLAS " + ".".join(str(cublas.get_property(part)) for part in range(3))
+
+    def plan(self, problem: Gemm) -> VendorGemm:
+        shape = column_major_call(problem)
+        left, right, d = shape.left, shape.right, problem.d
+        alpha, beta = scalar(problem, problem.alpha), scalar(problem, problem.beta)
+        input_type, output_type = CUDA_TYPES[problem.dtype], CUDA_TYPES[d.dtype.name]
+        compute = compute_type(problem)
+        batched = problem.batch > 1
+        gemm = cublas.gemm_strided_batched_ex if batched else cublas.gemm_ex
+        left_storage, right_storage, d_storage = (
+            (matrix.ld, matrix.stride) if batched else (matrix.ld,)
+            for matrix in (left.matrix, right.matrix, d)
+        )
+
+        def launch(addresses: Mapping[str, int]) -> None:
+            try:
+                gemm(
+                    self._handle, int(left.transposed), int(right.transposed), shape.m, shape.n, shape.k,
+                    ctypes.addressof(alpha),
+                    addresses[left.operand], input_type, *left_storage,
+                    addresses[right.operand], input_type, *right_storage,
+                    ctypes.addressof(beta),
+                    addresses["d"], output_type, *d_storage,
+                    *([problem.batch] if batched else []), compute, cublas.GemmAlgo.DEFAULT,
+                )  # fmt: skip
+            except cublas.cuBLASError as error:
+                if error.status in (cublas.Status.NOT_SUPPORTED, cublas.Status.ARCH_MISMATCH):
+                    raise Unsupported(f"{self._version} cannot run this problem: {error}") from error
+                raise DeviceError(f"cublasGemmEx failed with {error}") from error
+
+        return VendorGemm(launch, {"library": self._version})

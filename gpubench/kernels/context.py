@@ -1,0 +1,81 @@
+"""What a kernel is given to make itself ready."""
+
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any
+
+from gpubench.devices.blas import needs_lt
+from gpubench.devices.memory import Arena
+from gpubench.devices.protocol import BlasLibrary, Gpu
+from gpubench.kernels.compiling import Source
+from gpubench.kernels.contract import Launch
+from gpubench.kernels.operand import Operand, Operands
+from gpubench.kernels.program import Program
+from gpubench.model.case import Case, Parameter
+from gpubench.model.dtypes import DTYPES
+from gpubench.model.errors import Unsupported
+from gpubench.model.gemm import Gemm
+from gpubench.model.machine import DeviceInfo
+from gpubench.model.results import Notes
+
+
+class Context:
+    """One case on one device. Whatever it hands out lives until the case ends."""
+
+    problem: Any  # a Gemm, a Memory or a Custom: whichever the suite pairs the kernel with
+    params: Mapping[str, Any]
+    device: DeviceInfo
+    stream: int  # the handle of the stream being timed
+    checkout: Path  # the root of the commit's files, and of what `build:` made
+
+    def __init__(
+        self, case: Case, arena: Arena, include: tuple[Path, ...], build: Callable[[Gpu, Source], bytes]
+    ) -> None:
+        self.problem = case.problem
+        self.params = dict(case.params)
+        self.device = arena.device.info
+        self.stream = arena.device.stream
+        self.checkout = include[0]
+        self._arena = arena
+        self._include = include
+        self._build = build
+        self._programs: list[Program] = []
+        self._notes = Notes()
+
+    def compile(self, path: str | Path, macros: Mapping[str, Parameter] | None = None) -> Program:
+        """Compiles a HIP or CUDA file for this card. A relative path starts at the checkout."""
+        gpu = self._arena.device
+        if not isinstance(gpu, Gpu):
+            raise Unsupported(f"{Path(path).name} needs a GPU, and this is the CPU")
+        binary = self._build(gpu, Source.of(self.checkout / path, macros or {}, self._include))
+        self._programs.append(Program(gpu, Path(path).name, binary))
+        self._notes["compiler"] = gpu.compiler.version
+        return self._programs[-1]
+
+    def workspace(self, size_bytes: int) -> Operand:
+        """Scratch memory on the device, zeroed once. Every launch of the case shares it."""
+        address = self._arena.allocate(size_bytes)
+        buffer = Operand(address, size_bytes, DTYPES["u8"], (size_bytes,), (1,), self.device.backend == "cpu")
+        self.zero(buffer)
+        return buffer
+
+    def zero(self, buffer: Operand) -> None:
+        """Queues the zeroing of a workspace or an operand, padding included."""
+        if buffer.size_bytes:
+            self._arena.device.memset(buffer.address, 0, 8, buffer.size_bytes)
+
+    def blas(self) -> Launch:
+        """The vendor's GEMM for this problem, for a kernel that wraps it or falls back on it."""
+        if not isinstance(self.problem, Gemm):
+            raise Unsupported("BLAS runs only `gemm` problems")
+        return self._vendor_gemm("blaslt" if needs_lt(self.problem) else "blas", 0)
+
+    def _vendor_gemm(self, library: BlasLibrary, candidate: int) -> Launch:
+        gemm = self._arena.device.plan_gemm(self.problem, library, candidate)
+        self._arena.callback(gemm.close)
+        self._notes.update(gemm.notes)
+
+        def launch(operands: Operands) -> None:
+            gemm.launch({name: operand.address for name, operand in vars(operands).items()})
+
+        return launch

@@ -1,0 +1,81 @@
+"""From a case's kernel reference to a plan that is ready to launch."""
+
+import hashlib
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from gpubench.devices.memory import Arena
+from gpubench.devices.protocol import Gpu
+from gpubench.kernels.built_in import KERNELS
+from gpubench.kernels.checkout import Checkout
+from gpubench.kernels.compiling import Source, compile_source
+from gpubench.kernels.context import Context
+from gpubench.kernels.contract import Launch, Plan
+from gpubench.kernels.program import describe_programs
+from gpubench.kernels.source import source_kernel
+from gpubench.model.case import Case, KernelRef
+from gpubench.model.results import CaseFailed, Notes
+
+Kernel = Callable[[Context], Plan | Launch]
+
+
+def build(gpu: Gpu, source: Source) -> bytes:
+    return compile_source(gpu.compiler, gpu.info.architecture, source)
+
+
+@dataclass
+class Loader:
+    checkout: Checkout
+    _digests: dict[str, bytes] = field(default_factory=dict)
+
+    def plan(
+        self, case: Case, arena: Arena, build: Callable[[Gpu, Source], bytes] = build
+    ) -> tuple[Plan, Notes]:
+        """Runs the kernel's own set-up. The notes say which code that turned out to be."""
+        kernel = self._find(case.kernel)
+        context = Context(case, arena, (self.checkout.path, *self.checkout.roots), build)
+        _bind_frameworks(context)
+        made = kernel(context)
+        _bind_frameworks(context)  # again, for a kernel that imports one in its set-up
+        if not isinstance(made, Plan) and not callable(made):
+            raise CaseFailed(
+                "crashed",
+                f"{case.kernel.path}:{case.kernel.entry} returned {made!r}; return a function that takes the "
+                "operands, or a gpubench.Plan",
+            )
+        binaries, resources = describe_programs(context._programs)
+        notes = context._notes | resources
+        if not case.kernel.is_built_in:
+            code = binaries + self._digests.get(case.kernel.path, b"")
+            notes["code_hash"] = hashlib.sha256(code).hexdigest()[:12]
+        return made if isinstance(made, Plan) else Plan(made), notes
+
+    def _find(self, reference: KernelRef) -> Kernel:
+        if reference.is_built_in:
+            return KERNELS[reference.path]
+        if not (self.checkout.path / reference.path).is_file():
+            raise CaseFailed("absent", f"this commit has no {reference.path}")
+        if not reference.path.endswith(".py"):
+            return lambda context: source_kernel(reference, context)
+        try:
+            module = self.checkout.load(reference.path)
+        except (ImportError, SyntaxError) as error:
+            raise CaseFailed("build_failed", f"{reference.path} cannot be imported: {error}") from error
+        self.checkout.refuse_strays()
+        if not hasattr(module, reference.entry):
+            raise CaseFailed("absent", f"{reference.path} has no '{reference.entry}' at this commit")
+        if reference.path not in self._digests:
+            self._digests[reference.path] = self.checkout.digest(module)
+        kernel: Kernel = getattr(module, reference.entry)
+        return kernel
+
+
+def _bind_frameworks(context: Context) -> None:
+    """Makes the timed stream the current one of each framework in use. Triton follows PyTorch."""
+    if context.device.backend == "cpu":
+        return
+    if (torch := sys.modules.get("torch")) and torch.cuda.is_available():
+        torch.cuda.set_stream(torch.cuda.ExternalStream(context.stream))
+    if cupy := sys.modules.get("cupy"):
+        cupy.cuda.ExternalStream(context.stream).use()
