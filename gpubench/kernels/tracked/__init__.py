@@ -1,0 +1,1 @@
+"""Kernels that gpubench tracks by path, as users do theirs: only relative imports and the public API."""
