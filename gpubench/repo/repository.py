@@ -1,0 +1,125 @@
+"""Commits and their order."""
+
+import os
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from gpubench.model.errors import InputError
+from gpubench.model.results import Commit
+from gpubench.repo.git import GitError, ask_git, fields, git
+from gpubench.repo.working_tree import changed_paths
+
+_UNSHALLOW = (
+    "this clone is shallow: run `git fetch --unshallow`, "
+    "or set `fetch-depth: 0` (GitHub Actions) or `GIT_DEPTH: 0` (GitLab)"
+)
+_REMOTE_URL = re.compile(
+    r"(?:(?P<web>https?)://(?:[^/]*@)?(?P<address>[^/]+)/"
+    r"|(?:ssh|git)://(?:[^/]*@)?(?P<host>[^/:]+)(?::\d+)?/"
+    r"|(?:[^/]*@)?(?P<scp_host>[^/:]+):(?!//)/?)"
+    r"(?P<path>.+?)(?:\.git)?/?"
+)
+
+
+@dataclass(frozen=True)
+class Repo:
+    root: Path
+    ignored: tuple[Path, ...] = ()  # changes at or under these do not make the working tree dirty
+
+    @classmethod
+    def find(cls, start: Path, ignored: tuple[Path, ...] = ()) -> "Repo":
+        try:
+            return cls(Path(git(start, "rev-parse", "--show-toplevel")), ignored)
+        except GitError as error:
+            raise InputError(
+                f"{error}\nRun gpubench inside a git repository (`git init` makes one)"
+            ) from None
+
+    @property
+    def head(self) -> Commit | None:
+        """None before the first commit."""
+        return self.resolve("HEAD") if self._hash("HEAD") else None
+
+    @property
+    def branch(self) -> str | None:
+        """None when HEAD is detached."""
+        return ask_git(self.root, "symbolic-ref", "--quiet", "--short", "HEAD")
+
+    @property
+    def is_shallow(self) -> bool:
+        return git(self.root, "rev-parse", "--is-shallow-repository") == "true"
+
+    @property
+    def is_dirty(self) -> bool:
+        return bool(changed_paths(self.root, self.ignored))
+
+    @property
+    def web_url(self) -> str | None:
+        """The remote's home page, without any user name or token that its address holds."""
+        remotes = git(self.root, "remote").split()
+        if not remotes:
+            return None
+        remote = "origin" if "origin" in remotes else remotes[0]
+        parts = _REMOTE_URL.fullmatch(ask_git(self.root, "config", f"remote.{remote}.url") or "")
+        if not parts:
+            return None
+        host = parts["address"] or parts["host"] or parts["scp_host"]
+        return f"{parts['web'] or 'https'}://{host}/{parts['path']}"
+
+    def resolve(self, revision: str) -> Commit:
+        return self._log("--max-count=1", self._require(revision))[0]
+
+    def commits(self, spec: str) -> list[Commit]:
+        """One revision, or the first parents of `A..B`: after A up to B, oldest first."""
+        if "..." in spec:
+            raise InputError(f"'{spec}' has three dots; write a range as {spec.replace('...', '..')}")
+        start, dots, end = spec.partition("..")
+        if not dots:
+            return [self.resolve(spec.removesuffix("^!"))]  # asv's spelling of one commit
+        start, end = start or "HEAD", end or "HEAD"
+        if self.is_shallow:
+            self.merge_base(start, end)  # or the range would stop, unnoticed, where the clone does
+        return self._log("--first-parent", "--reverse", self._require(end), f"^{self._require(start)}")
+
+    def first_parents(self, branch: str) -> list[Commit]:
+        """Oldest first."""
+        return self._log("--first-parent", "--reverse", self._require(branch))
+
+    def merge_base(self, one: str, other: str) -> Commit:
+        if base := ask_git(self.root, "merge-base", self._require(one), self._require(other)):
+            return self.resolve(base)
+        way_out = _UNSHALLOW if self.is_shallow else "name two revisions of one history"
+        raise InputError(f"'{one}' and '{other}' have no common ancestor; {way_out}")
+
+    def tags(self) -> dict[str, str]:
+        """Commit hashes by tag, oldest tag first."""
+        layout = "--format=%(refname:strip=2) %(*objectname) %(objectname)"
+        lines = git(self.root, "for-each-ref", "--sort=creatordate", layout, "refs/tags").split("\n")
+        return {words[0]: words[1] for words in map(str.split, lines) if words}
+
+    def _hash(self, revision: str) -> str | None:
+        if revision.startswith("^"):
+            return None
+        return ask_git(self.root, "rev-parse", "--verify", "--end-of-options", f"{revision}^{{commit}}")
+
+    def _require(self, revision: str) -> str:
+        # CI checks out one detached commit, and has the other branches only as origin's.
+        if found := self._hash(revision) or self._hash(f"origin/{revision}"):
+            return found
+        if not self._hash("HEAD") and revision.startswith(("HEAD", self.branch or "HEAD")):
+            way_out = "there is no commit yet: run `git add -A && git commit`"
+        elif self.is_shallow:
+            way_out = _UNSHALLOW
+        else:
+            way_out = "name a branch, tag or commit that `git log --all` shows, or fetch it first"
+        raise InputError(f"{self.root}: unknown revision '{revision}'; {way_out}")
+
+    def _log(self, *arguments: str) -> list[Commit]:
+        layout = ("--no-show-signature", "--encoding=UTF-8", "-z", "--format=%H%x00%ct%x00%s%x00%an")
+        output = git(self.root, "log", *layout, *arguments, "--")
+        items = iter(fields(os.fsencode(output).decode(errors="replace")))
+        return [
+            Commit(full_hash, float(date), subject, author)
+            for full_hash, date, subject, author in zip(items, items, items, items, strict=True)
+        ]

@@ -1,0 +1,35 @@
+"""asv's names for our cases, and our names for asv's."""
+
+import ast
+import itertools
+import re
+from functools import lru_cache
+
+from gpubench.model.case import benchmark_of
+
+ENVIRONMENT = "gpubench"
+# asv hides the results of any other version, so this never changes. A round's method tells what did.
+VERSION = "gpubench"
+
+
+def asv_name(case_id: str) -> str:
+    """asv takes a hyphen for the start of a parameter's index. Names that meet here share one row."""
+    return re.sub(r"[^\w.]", "_", benchmark_of(case_id), flags=re.ASCII)[:100] + ".track_time"
+
+
+@lru_cache(maxsize=1 << 14)
+def case_ids(name: str, params: tuple[tuple[str, ...], ...], is_ours: bool) -> tuple[str, ...]:
+    """In the order of a row's values. Others' cases are spelled as asv prints them."""
+    if is_ours:
+        (reprs,) = params
+        return tuple(_unquote(text) for text in reprs)
+    if not params:
+        return (name,)
+    return tuple(f"{name}({', '.join(values)})" for values in itertools.product(*params))
+
+
+def _unquote(text: str) -> str:
+    try:
+        return str(ast.literal_eval(text))
+    except SyntaxError:
+        raise ValueError(f"{text} is not a quoted case id") from None

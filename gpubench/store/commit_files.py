@@ -1,0 +1,158 @@
+"""The files of one commit on one machine, found by name and checked against each other."""
+
+import json
+import os
+import re
+import time
+from collections import defaultdict
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from gpubench.store.asv_file import AsvFile, read_json
+from gpubench.store.asv_names import ENVIRONMENT
+from gpubench.store.files import MALFORMED, replace_atomically, set_aside
+from gpubench.store.journal import Journal, Warn, read_journal
+from gpubench.store.records import Json
+from gpubench.store.summary import summarize
+
+# Some projects put a time stamp before the hash.
+_HASH_IN_NAME = re.compile(r"(?:\d+_)?([0-9a-f]{8})[0-9a-f]*-")
+# A folder's time stamp can be this coarse, so a more recent one does not prove that nothing was added.
+_STAMP_GRAIN_NS = 2_000_000_000
+
+
+@dataclass
+class CommitFiles:
+    """Files named after one short hash. Rarely, two commits share it."""
+
+    machine: str
+    folder: Path
+    warn: Warn
+    asv_names: list[str] = field(default_factory=list)
+    journal_names: list[str] = field(default_factory=list)
+
+    def journals(self) -> list[Journal]:
+        read = (read_journal(self.folder / name, self.warn) for name in self._journal_sizes())
+        return [journal for journal in read if journal]
+
+    def stored(self) -> list[AsvFile]:
+        """asv's files as they are on disk."""
+        files = []
+        for name in self.asv_names:
+            try:
+                files.append(AsvFile.read(self.folder / name))
+            except FileNotFoundError:
+                continue
+            except (OSError, *MALFORMED) as error:
+                way_out = (
+                    "its journals are used instead" if self.journal_names else "restore it, or delete it"
+                )
+                self.warn(
+                    f"{self.folder / name}: skipped, since it is damaged ({_describe(error)}); {way_out}"
+                )
+        return files
+
+    def current(self) -> list[AsvFile]:
+        """asv's files as they would be after a rebuild."""
+        stored = self.stored()
+        return _updated(stored, self._derive(stored))
+
+    def rebuild(self) -> list[AsvFile]:
+        """Call with the lock held."""
+        stored = self.stored()
+        derived = self._derive(stored)
+        for path, document in derived.items():
+            content = json.dumps(document, separators=(",", ":")).encode()
+            if path not in [file.path for file in stored]:
+                set_aside(path)
+            if not path.exists() or path.read_bytes() != content:
+                replace_atomically(path, content)
+        return _updated(stored, derived)
+
+    def _derive(self, stored: list[AsvFile]) -> dict[Path, Json]:
+        """Nothing, if the stored files were built from exactly the journals that are here."""
+        ours = [file for file in stored if file.env == ENVIRONMENT]
+        built_from = {
+            name: size
+            for file in ours
+            if file.machine == self.machine
+            for name, size in file.journals.items()
+        }
+        if built_from == self._journal_sizes():
+            return {}
+        by_commit = defaultdict(list)
+        for journal in self.journals():
+            by_commit[journal.commit.hash].append(journal)
+        derived: dict[Path, Json] = {}
+        for full_hash, journals in by_commit.items():
+            usual = self.folder / f"{full_hash[:8]}-{ENVIRONMENT}.json"
+            # A file manager's copy, with its name changed, sorts first and must not be chosen.
+            old = next((file for file in reversed(ours) if file.commit.hash == full_hash), None)
+            is_taken = usual in derived or usual in [file.path for file in stored]
+            path = old.path if old else self.folder / f"{full_hash}-{ENVIRONMENT}.json" if is_taken else usual
+            derived[path] = summarize(self.machine, journals, old)
+        return derived
+
+    def _journal_sizes(self) -> dict[str, int]:
+        sizes = {}
+        for name in self.journal_names:
+            with suppress(FileNotFoundError):
+                sizes[name] = (self.folder / name).stat().st_size
+        # A writer that was killed before its first line leaves an empty file.
+        return {name: size for name, size in sizes.items() if size}
+
+
+class Listing:
+    """A machine's folder by short hash. Listing it again for each of 10,000 commits would take minutes."""
+
+    def __init__(self, machine: str, folder: Path, warn: Warn) -> None:
+        self.machine, self.folder, self._warn = machine, folder, warn
+        self._cached: tuple[int, dict[str, CommitFiles]] = (-1, {})
+
+    def all(self) -> dict[str, CommitFiles]:
+        now_ns, stamp_ns = time.time_ns(), self.folder.stat().st_mtime_ns
+        cached_stamp_ns, groups = self._cached
+        if stamp_ns != cached_stamp_ns:
+            groups = self._group(os.listdir(self.folder))  # noqa: PTH208
+            self._cached = (stamp_ns if now_ns - stamp_ns > _STAMP_GRAIN_NS else -1, groups)
+        return groups
+
+    def of(self, commit_hash: str) -> CommitFiles | None:
+        stamp_ns, short = self.folder.stat().st_mtime_ns, commit_hash[:8]
+        if time.time_ns() - stamp_ns > _STAMP_GRAIN_NS:
+            return self.all().get(short)
+        names = os.listdir(self.folder)  # noqa: PTH208
+        return self._group([name for name in names if short in name or not _HASH_IN_NAME.match(name)]).get(
+            short
+        )
+
+    def _group(self, names: list[str]) -> dict[str, CommitFiles]:
+        groups: dict[str, CommitFiles] = {}
+        for name in sorted(names):
+            if name.endswith((".json", ".jsonl")) and name != "machine.json" and not name.startswith("."):
+                short = self._short_hash(name)
+                if short not in groups:
+                    groups[short] = CommitFiles(self.machine, self.folder, self._warn)
+                (groups[short].journal_names if name.endswith("l") else groups[short].asv_names).append(name)
+        return groups
+
+    def _short_hash(self, name: str) -> str:
+        if found := _HASH_IN_NAME.match(name):
+            return found[1]
+        if name.endswith(".jsonl"):
+            journal = read_journal(self.folder / name, self._warn)
+            return journal.commit.short if journal else name
+        with suppress(OSError, *MALFORMED):  # reading it in earnest will say what is wrong
+            return str(read_json(self.folder / name)["commit_hash"])[:8]
+        return name
+
+
+def _updated(stored: list[AsvFile], derived: dict[Path, Json]) -> list[AsvFile]:
+    fresh = [AsvFile.parse(path, document) for path, document in derived.items()]
+    replaced = {(file.commit.hash, file.env) for file in fresh}
+    return [file for file in stored if (file.commit.hash, file.env) not in replaced] + fresh
+
+
+def _describe(error: BaseException) -> str:
+    return f"it lacks {error}" if isinstance(error, KeyError) else str(error)

@@ -1,0 +1,72 @@
+"""Writing files so that neither a kill nor a second writer can damage them."""
+
+import errno
+import fcntl
+import os
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from gpubench.model.errors import CannotMeasure
+
+# What a malformed document raises on its way to becoming records.
+MALFORMED = (AttributeError, LookupError, RecursionError, TypeError, ValueError)
+
+_FULL = "free some space and run again; what was stored before is intact"
+_READ_ONLY = "make the folder writable, or name another one with --results"
+_WAYS_OUT = {
+    errno.ENOSPC: _FULL,
+    errno.EDQUOT: _FULL,
+    errno.EFBIG: _FULL,
+    errno.EACCES: _READ_ONLY,
+    errno.EPERM: _READ_ONLY,
+    errno.EROFS: _READ_ONLY,
+}
+
+
+@contextmanager
+def writing(path: Path) -> Iterator[None]:
+    """Gives a failure to write its place and a way out."""
+    try:
+        yield
+    except OSError as error:
+        way_out = _WAYS_OUT.get(error.errno or 0, "check the results folder and run again")
+        raise CannotMeasure(f"cannot write {path}: {error.strerror}; {way_out}") from None
+
+
+def replace_atomically(path: Path, content: bytes) -> None:
+    """A reader sees the old file or the new one, whole."""
+    partial = path.with_name(f".{secrets.token_hex(8)}.partial")
+    with writing(path):
+        try:
+            with partial.open("xb") as file:
+                file.write(content)
+                file.flush()
+                os.fsync(file.fileno())
+            partial.replace(path)
+        finally:
+            partial.unlink(missing_ok=True)
+
+
+@contextmanager
+def locked(results_dir: Path) -> Iterator[None]:
+    """Keeps out other threads and processes. The kernel frees the lock when its holder dies."""
+    with writing(results_dir):
+        results_dir.mkdir(parents=True, exist_ok=True)
+        try:
+            lock = os.open(results_dir / ".lock", os.O_RDWR | os.O_CREAT, 0o666)
+        except PermissionError:  # a colleague's file; only NFS needs it writable
+            lock = os.open(results_dir / ".lock", os.O_RDONLY | os.O_CREAT, 0o666)
+    try:
+        with writing(results_dir / ".lock"):
+            fcntl.flock(lock, fcntl.LOCK_EX)
+        yield
+    finally:
+        os.close(lock)
+
+
+def set_aside(path: Path) -> None:
+    """Keeps a damaged file, if there is one, under a name that nothing reads."""
+    with writing(path), suppress(FileNotFoundError):
+        path.replace(path.with_name(f"{path.name}.damaged"))

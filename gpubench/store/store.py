@@ -1,0 +1,194 @@
+"""The results folder. Journals are the truth; asv's files are derived from them, or stand alone."""
+
+import hashlib
+import logging
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from pathlib import Path
+
+from gpubench.model.errors import CannotMeasure, InputError
+from gpubench.model.machine import Machine
+from gpubench.model.results import Commit, Measurement
+from gpubench.store import catalog
+from gpubench.store.asv_file import AsvFile
+from gpubench.store.asv_names import VERSION
+from gpubench.store.commit_files import CommitFiles, Listing
+from gpubench.store.files import locked, replace_atomically
+from gpubench.store.journal import (
+    Entry,
+    Journal,
+    Warn,
+    combine,
+    entry_line,
+    header_line,
+    live_entries,
+    measured,
+    single_rounds,
+)
+from gpubench.store.records import Json
+from gpubench.store.writer import Writer, journal_name
+
+_log = logging.getLogger(__name__)
+
+
+class Store:
+    """Reading never writes, and a file that cannot be read costs only itself and a warning."""
+
+    def __init__(
+        self, results_dir: Path, warn: Warn = lambda text: _log.warning("warning: %s", text)
+    ) -> None:
+        self.folder = results_dir
+        self._report = warn
+        self._warned: dict[str, None] = {}
+        self._listings: dict[tuple[str, Path], Listing] = {}
+
+    @property
+    def warnings(self) -> list[str]:
+        return list(self._warned)
+
+    def machines(self) -> list[Machine]:
+        by_name = {machine.name: machine for machine, _ in self._machine_folders()}
+        return [by_name[name] for name in sorted(by_name)]
+
+    def benchmarks(self) -> dict[str, Json]:
+        """The entries of benchmarks.json, by asv's name."""
+        return catalog.read_benchmarks(self.folder, self._warn) or {}
+
+    def asv_files(self, machine_name: str) -> Iterator[AsvFile]:
+        """The quick way through a history: journals are opened only where asv's file is out of date."""
+        for listing in self._listings_of(machine_name):
+            for files in listing.all().values():
+                yield from files.current()
+
+    def commits(self, machine_name: str) -> list[Commit]:
+        """Those that have results, by date."""
+        found = {file.commit.hash: file.commit for file in self.asv_files(machine_name) if file.rows}
+        return sorted(found.values(), key=lambda commit: commit.date)
+
+    def measurements(self, machine_name: str, commit_hash: str) -> dict[str, Measurement]:
+        """By case id. Of others' asv benchmarks, those that are measured in seconds."""
+        groups = self._files_of(machine_name, commit_hash)
+        journaled = measured(self._journals(groups, commit_hash))
+        stored = [file for files in groups for file in files.stored() if file.commit.hash == commit_hash]
+        alone = defaultdict(list)
+        for file in stored:
+            if not journaled.keys() >= _cases(file):
+                timed = {name for name, entry in self.benchmarks().items() if entry.get("unit") == "seconds"}
+                for measurement in file.measurements(timed):
+                    alone[measurement.case].append(measurement)
+        found = {case: combine(parts) for case, parts in alone.items()} | journaled
+        return {case: measurement for case, measurement in found.items() if measurement}
+
+    @contextmanager
+    def writer(self, machine: Machine, commit: Commit) -> Iterator[Writer]:
+        """Fails at once if the folder is read-only. asv's files are rebuilt when the block ends."""
+
+        def entries() -> dict[str, list[Entry]]:
+            return live_entries(self._journals(self._files_of(machine.name, commit.hash), commit.hash))
+
+        writer = Writer(self._prepare(machine), machine, commit, entries)
+        try:
+            yield writer
+            writer.finish()
+        except BaseException:
+            with suppress(CannotMeasure):  # the first failure is the one to tell
+                writer.close()
+                self._rebuild(machine.name, commit.hash)
+            raise
+        writer.close()
+        self._rebuild(machine.name, commit.hash)
+
+    def add_once(self, machine: Machine, commit: Commit, measurements: Iterable[Measurement]) -> bool:
+        """Stores all or nothing, in a journal named by its content. False if it was there already."""
+        parts = [part for measurement in measurements for part in single_rounds(measurement)]
+        digest = hashlib.sha256(commit.hash.encode())
+        for part in parts:
+            digest.update(entry_line(Entry("", part.case, part)))
+        run = digest.hexdigest()[:22]
+        path = self._prepare(machine) / journal_name(commit, run)
+        lines = (entry_line(Entry(f"{run}.{n}", part.case, part)) for n, part in enumerate(parts, 1))
+        content = header_line(machine, commit) + b"".join(lines)
+        is_new = not path.exists()
+        if is_new or path.read_bytes() != content:
+            replace_atomically(path, content)
+        self._rebuild(machine.name, commit.hash)
+        return is_new
+
+    def rebuild(self) -> None:
+        """Brings asv's files up to date with the journals, after a kill or a merge of folders."""
+        for machine, folder in self._machine_folders():
+            listing = self._listing(machine.name, folder)
+            if any(files.journal_names for files in listing.all().values()):
+                with locked(self.folder):
+                    if not catalog.read_machine(folder, self._warn):
+                        catalog.describe_machine(folder, machine, self._warn)
+                    self._rebuild_files(files for files in listing.all().values() if files.journal_names)
+
+    def list_benchmarks(self, cases: Iterable[str], others: dict[str, Json]) -> None:
+        """Adds our cases, and the entries of others' benchmarks, to benchmarks.json."""
+        with locked(self.folder):
+            catalog.list_benchmarks(self.folder, cases, others, self._warn)
+
+    def _rebuild(self, machine_name: str, commit_hash: str) -> None:
+        with locked(self.folder):
+            self._rebuild_files(self._files_of(machine_name, commit_hash))
+
+    def _rebuild_files(self, groups: Iterable[CommitFiles]) -> None:
+        cases: dict[str, None] = {}
+        for files in groups:
+            for file in files.rebuild():
+                for row in file.rows.values():
+                    cases |= dict.fromkeys(row.cases if row.version == VERSION else ())
+        catalog.list_benchmarks(self.folder, cases, {}, self._warn)
+
+    def _prepare(self, machine: Machine) -> Path:
+        name = machine.name
+        if (
+            not name
+            or name.startswith(".")
+            or "/" in name
+            or not name.isprintable()
+            or len(name.encode()) > 200
+        ):
+            raise InputError(
+                f"the machine's name is {name!r}; it names a folder, so use up to 200 printable "
+                "characters, with no slash and no dot at the start"
+            )
+        with locked(self.folder):
+            catalog.describe_machine(self.folder / name, machine, self._warn)
+            catalog.list_benchmarks(self.folder, (), {}, self._warn)
+        return self.folder / name
+
+    def _machine_folders(self) -> Iterator[tuple[Machine, Path]]:
+        """A machine's name is in machine.json; its folder may have been renamed."""
+        for folder in sorted(self.folder.glob("[!.]*/")):
+            if machine := catalog.read_machine(folder, self._warn):
+                yield machine, folder
+            elif groups := self._listing(folder.name, folder).all().values():
+                journal = next((journal for files in groups for journal in files.journals()), None)
+                yield replace(journal.machine, name=folder.name) if journal else Machine(folder.name), folder
+
+    def _listing(self, machine_name: str, folder: Path) -> Listing:
+        return self._listings.setdefault((machine_name, folder), Listing(machine_name, folder, self._warn))
+
+    def _listings_of(self, name: str) -> list[Listing]:
+        return [
+            self._listing(name, folder) for machine, folder in self._machine_folders() if machine.name == name
+        ]
+
+    def _files_of(self, machine_name: str, commit_hash: str) -> list[CommitFiles]:
+        return [files for listing in self._listings_of(machine_name) if (files := listing.of(commit_hash))]
+
+    def _journals(self, groups: list[CommitFiles], commit_hash: str) -> list[Journal]:
+        return [one for files in groups for one in files.journals() if one.commit.hash == commit_hash]
+
+    def _warn(self, message: str) -> None:
+        if message not in self._warned:
+            self._warned[message] = None
+            self._report(message)
+
+
+def _cases(file: AsvFile) -> set[str]:
+    return {case for row in file.rows.values() for case in row.cases}

@@ -1,0 +1,131 @@
+"""asv's result file, derived from the journals of one commit."""
+
+import math
+import statistics
+from collections import defaultdict
+from typing import Any
+
+from asv_runner.statistics import compute_stats
+
+from gpubench.model.results import Measurement, Round
+from gpubench.store.asv_file import SUMMARY_VERSION, AsvFile
+from gpubench.store.asv_names import ENVIRONMENT, VERSION, asv_name
+from gpubench.store.journal import Journal, measured
+from gpubench.store.records import Json, problem_to_json
+
+PYTHON = "3"  # part of a series' key in asv, so it must not follow the interpreter
+_STATS = ("ci_99_a", "ci_99_b", "q_25", "q_75", "number", "repeat")
+_PER_CASE = ("result", *(f"stats_{name}" for name in _STATS), "samples")
+_COLUMNS = ("result", "params", "version", "started_at", "duration", *_PER_CASE[1:], "profile")
+
+
+def summarize(machine: str, journals: list[Journal], old: AsvFile | None) -> Json:
+    """Rows and cases of the old file that no journal mentions are kept."""
+    cells, details = (_cells_of(old), dict(old.details)) if old else ({}, {})
+    for case, measurement in measured(journals).items():
+        if measurement:
+            cells[case], details[case] = _cell(measurement), _details(measurement)
+        else:
+            cells.pop(case, None)
+            details.pop(case, None)
+    grouped: dict[str, dict[str, Json]] = defaultdict(dict)
+    for case in sorted(cells):
+        grouped[asv_name(case)][case] = cells[case]
+    rows = {name: row.stored for name, row in old.rows.items() if row.version != VERSION} if old else {}
+    rows |= {name: _row(members) for name, members in grouped.items()}
+    commit = journals[0].commit
+    return {
+        "commit_hash": commit.hash,
+        "env_name": ENVIRONMENT,
+        "date": round(commit.date * 1000),
+        "params": {"machine": machine, "python": PYTHON},
+        "python": PYTHON,
+        "requirements": {},
+        "env_vars": {},
+        "result_columns": _COLUMNS,
+        "results": {name: _trimmed(rows[name]) for name in sorted(rows)},
+        "durations": {},
+        "version": 2,
+        # asv ignores this key. While the sizes match, a history is read without opening the journals.
+        "gpubench": {
+            "version": SUMMARY_VERSION,
+            "subject": commit.subject,
+            "author": commit.author,
+            "journals": {one.path.name: one.size_bytes for one in journals if one.size_bytes},
+            "cases": dict(sorted(details.items())),
+        },
+    }
+
+
+def _cell(measurement: Measurement) -> Json:
+    if not measurement.rounds:
+        return {"result": math.nan if measurement.status in ("unsupported", "absent") else None}
+    latest = measurement.rounds[-1]
+    _, stats = compute_stats(measurement.samples_s, latest.launches)
+    return {
+        "result": measurement.time_s,
+        "started_at": round(latest.started_at * 1000),
+        # A round is one observation: raw samples would make asv's tests far too sure.
+        "samples": [one.time_s for one in measurement.rounds],
+        **{f"stats_{name}": _short(value) for name, value in stats.items()},
+    }
+
+
+def _short(value: float) -> float | None:
+    if isinstance(value, int):
+        return value
+    return float(f"{value:.5g}") if math.isfinite(value) else None
+
+
+def _details(measurement: Measurement) -> Json:
+    rounds = measurement.rounds
+    details = {
+        "status": measurement.status,
+        "reason": measurement.reason,
+        "problem": measurement.problem and problem_to_json(measurement.problem),
+        "weight": measurement.weight,
+        "method": rounds and rounds[-1].method,
+        "verified": measurement.verified,
+        "notes": _typical_notes(rounds),
+    }
+    return {key: value for key, value in details.items() if value}
+
+
+def _typical_notes(rounds: tuple[Round, ...]) -> Json:
+    """The median of each reading, and the latest of anything else that was ever set."""
+    values: dict[str, list[Any]] = defaultdict(list)
+    for one in rounds:
+        for name, value in one.notes.items():
+            values[name].append(value)
+    return {
+        name: statistics.median_low(seen)
+        if all(isinstance(value, float) for value in seen)
+        else next(filter(None, reversed(seen)), seen[-1])
+        for name, seen in values.items()
+    }
+
+
+def _cells_of(file: AsvFile) -> dict[str, Json]:
+    return {
+        case: {"started_at": row.stored.get("started_at"), **dict(zip(_PER_CASE, values, strict=True))}
+        for row in file.rows.values()
+        if row.version == VERSION
+        for case, *values in zip(row.cases, *map(row.column, _PER_CASE), strict=True)
+    }
+
+
+def _row(cells: dict[str, Json]) -> Json:
+    columns = {name: [cell.get(name) for cell in cells.values()] for name in _PER_CASE}
+    return {
+        "params": [[repr(case) for case in cells]],
+        "version": VERSION,
+        "started_at": max(cell.get("started_at") or 0 for cell in cells.values()),
+        **{name: values for name, values in columns.items() if any(value is not None for value in values)},
+    }
+
+
+def _trimmed(row: Json) -> list[Any]:
+    values = [row.get(name) for name in _COLUMNS]
+    while values and values[-1] is None:
+        values.pop()
+    return values

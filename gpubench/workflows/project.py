@@ -1,0 +1,146 @@
+"""A user's project: its settings, repository, suite and results, and built checkouts of it."""
+
+import hashlib
+import os
+import shlex
+import subprocess
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING
+
+from gpubench.measure.tether import tethered
+from gpubench.model.machine import DeviceInfo
+from gpubench.model.progress import Progress
+from gpubench.model.results import Commit
+from gpubench.repo import Config, Repo
+from gpubench.repo.cache import Slot, use_slot
+from gpubench.repo.config import FILE_NAMES
+from gpubench.repo.git import environment
+from gpubench.repo.sources import Sources, SubmoduleNotFetched
+from gpubench.store import Store
+
+if TYPE_CHECKING:
+    from gpubench.measure.worker import Setup
+    from gpubench.suite import Suite
+
+_LOG_TAIL_BYTES = 2000
+_QUIET = Progress()
+
+
+@dataclass(frozen=True)
+class Checkout:
+    path: Path
+    build_error: str | None = None  # if set, every case but the built-in ones is build_failed
+
+
+class Project:
+    """Each part loads on first use, so reading results needs no suite and no repository."""
+
+    def __init__(self, config: Config, results: Path | None = None) -> None:
+        self.config = config
+        self.store = Store(results.resolve() if results else config.results_dir)
+        # Not kept on disk: the cause may be a missing compiler, which the user then installs.
+        self._build_errors: dict[str, str | None] = {}
+
+    @classmethod
+    def find(cls, start: Path, results: Path | None = None) -> "Project":
+        """With `results`, there need be no asv.conf.json."""
+        if results and not Config.locate(start):
+            return cls(Config.default(start), results)
+        return cls(Config.find(start), results)
+
+    @property
+    def reports_dir(self) -> Path:
+        return self.config.root / "reports"
+
+    @cached_property
+    def repo(self) -> Repo:
+        config = self.config
+        outputs = (
+            config.results_dir,
+            self.store.folder,
+            self.reports_dir,
+            config.html_dir,
+            config.root / ".asv",
+        )
+        # These belong to the harness: they are read from the working tree, whatever the commit.
+        settings = (config.suite_path, config.benchmark_dir / "__init__.py")
+        return Repo.find(config.repo_dir, (*outputs, *settings, *(config.root / name for name in FILE_NAMES)))
+
+    @cached_property
+    def suite(self) -> "Suite":
+        from gpubench.suite import load_suite
+
+        return load_suite(self.config.suite_path, self.repo.root)
+
+    @property
+    def commit_url(self) -> str | None:
+        """A commit's page is this followed by its hash."""
+        if self.config.commit_url:
+            return self.config.commit_url
+        web_url = self.repo.web_url
+        return web_url and f"{web_url}/commit/"
+
+    def setup(self, checkout: Checkout, info: DeviceInfo) -> "Setup":
+        from gpubench.measure.worker import Setup
+
+        return Setup(
+            info.backend, checkout.path, self.repo.root, self.suite.roots, info.uuid, self.suite.card
+        )
+
+    @contextmanager
+    def built(self, commit: Commit | None, progress: Progress = _QUIET) -> Iterator[Checkout]:
+        """A cached checkout with `build:` done. None is a snapshot of the working tree."""
+        try:
+            sources = Sources.of(self.repo, commit.hash if commit else None)
+        except SubmoduleNotFetched as error:
+            with TemporaryDirectory() as empty:
+                yield Checkout(Path(empty), str(error))
+            return
+        key = hashlib.sha256(repr((sources.key, self.suite.build)).encode()).hexdigest()[:16]
+        with use_slot(key) as slot:
+            with slot.preparing():
+                if slot.is_ready:
+                    self._build_errors[key] = None
+                elif not (self._build_errors.get(key) and slot.tree.exists()):
+                    name = commit.short if commit else "the working tree"
+                    self._build_errors[key] = self._prepare(slot, sources, name, progress)
+            yield Checkout(slot.tree, self._build_errors[key])
+
+    def _prepare(self, slot: Slot, sources: Sources, name: str, progress: Progress) -> str | None:
+        slot.clear()
+        sources.write(slot.tree)
+        for path in sources.left_empty():
+            progress.say(f"The submodule {path} is empty at {name}; `git submodule update --init` gets it.")
+        if self.suite.build:
+            progress.say(f"Building {name}: {shlex.join(self.suite.build)}")
+            if failure := _build(self.suite.build, slot, self.suite.build_timeout_s):
+                return f"`{shlex.join(self.suite.build)}` {failure}\n{_tail(slot.log)}".strip()
+        slot.mark_ready()
+        return None
+
+
+def _build(command: tuple[str, ...], slot: Slot, timeout_s: float) -> str | None:
+    """Says how it failed, if it did."""
+    variables = environment() | {"PWD": str(slot.tree)}
+    with slot.log.open("wb") as log:
+        try:
+            with tethered(command, cwd=slot.tree, env=variables, stdout=log, stderr=log) as process:
+                status = process.wait(timeout_s)
+        except subprocess.TimeoutExpired:
+            return f"did not finish in {timeout_s:g} s; raise `build_timeout` in the suite if it needs more"
+        except OSError as error:
+            return f"could not start: {error.strerror}"
+    if status < 0:
+        return f"was ended by signal {-status}"
+    return f"exited with status {status}" if status else None
+
+
+def _tail(log: Path) -> str:
+    with log.open("rb") as file:
+        file.seek(max(0, file.seek(0, os.SEEK_END) - _LOG_TAIL_BYTES))
+        return file.read().decode(errors="replace")
