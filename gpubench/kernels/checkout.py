@@ -89,12 +89,10 @@ class Checkout:
         if file.is_relative_to(self._project_root) and not is_installed and not in_python:
             return True
         # An installed copy of a package that the checkout holds, in a root or one folder down.
-        return not in_python and (
-            any((root / top / "__init__.py").exists() for root in self.roots)
-            or any(
-                not (found.parents[1] / "__init__.py").exists()
-                for found in self.path.glob(f"*/{top}/__init__.py")
-            )
+        folders = [*self.roots, *(found.parent for found in self.path.glob(f"*/{top}"))]
+        return not in_python and any(
+            (folder / top / "__init__.py").exists() and not (folder / "__init__.py").exists()
+            for folder in folders
         )
 
 

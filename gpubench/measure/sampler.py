@@ -1,0 +1,122 @@
+"""Warms a kernel up and takes samples of it, under a fixed cache state and load."""
+
+import statistics
+from collections.abc import Callable
+
+from gpubench.devices.memory import Arena
+from gpubench.kernels.contract import Launch
+from gpubench.measure import timers
+from gpubench.measure.buffers import Buffers
+from gpubench.measure.harness import harness_function
+from gpubench.measure.schedule import CACHE_MULTIPLE, Schedule, shorten
+from gpubench.model.case import Method
+from gpubench.model.errors import Unsupported
+
+# Raise this when a change here, in the timers or in the schedule would move times. It starts new series.
+METHOD_VERSION = 1
+
+_WARMUP_BATCHES = 2
+# A burst leaves the card idle for this many times as long as it worked, which keeps it off its power limit.
+_IDLE_RATIO = 2
+_LONGEST_IDLE_S = 0.25
+# A sustained load has settled when two windows in a row agree. Power limits act within about a second.
+_SETTLE_WINDOW_S, _SETTLE_AGREEMENT, _SETTLE_WINDOWS = 0.5, 0.005, 20
+
+
+class Sampler:
+    """Lives as long as the arena."""
+
+    def __init__(
+        self,
+        arena: Arena,
+        launch: Launch,
+        buffers: Buffers,
+        method: Method,
+        timer: timers.Timer,
+        schedule: Schedule,
+    ) -> None:
+        self._device = arena.device
+        self._method = method
+        self._timer = timer
+        self._sets = buffers.sets
+        self._flush = self._icache_flush()
+        self.schedule = shorten(schedule, method, self._first_launches(launch))
+        self._evict = self._evictor(arena)
+        self._run = arena.enter_context(timer.batch(self._batch(launch)))
+        self._run_flushes = arena.enter_context(timer.batch(self._batch(None))) if self._flush else None
+        self._warm_up()
+
+    @property
+    def method(self) -> str:
+        """What was really done. Fixed counts change times, so they are part of it."""
+        method = self._method
+        fixed = (f"{name}={count}" for name in ("launches", "rotation") if (count := getattr(method, name)))
+        return "/".join([self._timer.name, method.cache, method.load, *fixed, f"v{METHOD_VERSION}"])
+
+    def sample(self) -> float:
+        """Seconds per launch."""
+        self._evict()
+        elapsed_s = self._run()
+        if self._method.load == "burst":
+            self._device.pause(min(_IDLE_RATIO * elapsed_s, _LONGEST_IDLE_S))
+        if self._run_flushes:
+            elapsed_s -= self._run_flushes()
+        return elapsed_s / self.schedule.launches
+
+    def _first_launches(self, launch: Launch) -> float:
+        """Gets compiling and loading over with, and says roughly how long a launch takes."""
+        if self._flush:
+            self._flush()
+        launch(self._sets[-1])
+        with timers.HostTimer(self._device).batch(lambda: launch(self._sets[-1])) as run:
+            return run()
+
+    def _batch(self, launch: Launch | None) -> timers.Enqueue:
+        schedule = self.schedule
+        order = [self._sets[index % schedule.rotation] for index in range(schedule.launches)]
+
+        def enqueue() -> None:
+            for operands in order:
+                if self._flush:
+                    self._flush()
+                if launch:
+                    launch(operands)
+
+        return enqueue
+
+    def _warm_up(self) -> None:
+        asked = self._method.warmup
+        for _ in range(_WARMUP_BATCHES if asked is None else -(-asked // self.schedule.launches)):
+            self.sample()
+        if self._method.load == "sustained" and asked is None:
+            self._settle()
+
+    def _settle(self) -> None:
+        previous_s = 0.0
+        for _ in range(_SETTLE_WINDOWS):
+            end_s, window = self._device.clock_s() + _SETTLE_WINDOW_S, [self.sample()]
+            while self._device.clock_s() < end_s:
+                window.append(self.sample())
+            level_s = statistics.median(window)
+            if abs(level_s - previous_s) <= _SETTLE_AGREEMENT * level_s:
+                return
+            previous_s = level_s
+
+    def _evictor(self, arena: Arena) -> Callable[[], None]:
+        if not self.schedule.evict:
+            return lambda: None
+        size_bytes = CACHE_MULTIPLE * (self._device.info.card.cache_bytes or 0)
+        address = arena.allocate(size_bytes)
+        return lambda: self._device.memset(address, 0, 8, size_bytes)
+
+    def _icache_flush(self) -> Callable[[], None] | None:
+        if not self._method.flush_icache:
+            return None
+        info = self._device.info
+        if info.backend != "hip":
+            raise Unsupported(
+                "only HIP can flush the instruction cache; give this benchmark `backends: [hip]`"
+            )
+        flush = harness_function(self._device, timers.SOURCE, "flush_icache")
+        # Enough waves that every compute unit gets one.
+        return lambda: flush(info.compute_units * 60, info.wave_size)

@@ -1,0 +1,77 @@
+"""How many launches make a sample, and over how many sets of buffers.
+
+The counts follow from the problem and the card, not from a trial run. A batch carries a few microseconds of
+fixed cost, so two commits timed with different counts would differ even if their kernels did not.
+"""
+
+import math
+from dataclasses import dataclass
+
+from gpubench.devices.memory import aligned
+from gpubench.measure.workloads.workload import Workload
+from gpubench.model.case import Method
+from gpubench.model.machine import DeviceInfo
+from gpubench.model.metrics import roofline_s
+from gpubench.model.problems import Memory
+
+CACHE_MULTIPLE = 3  # replacement is not strictly oldest-first, so rotate through more than the cache holds
+_BATCH_S = {"burst": 0.5e-3, "sustained": 5e-3}
+_LONGEST_BATCH_S = 0.05
+_QUICKEST_LAUNCH_S = 1e-6
+# Stand-ins for unknown peaks, as flops and bytes per second. They only size batches.
+_NOMINAL_RATES = {"gpu": (2e14, 2e12), "cpu": (1e11, 4e10), "link": (math.inf, 5e10)}
+
+
+@dataclass(frozen=True)
+class Schedule:
+    launches: int
+    rotation: int
+    evict: bool  # the sets are too few to push each other out of the cache, so each sample clears it first
+
+
+def plan_schedule(workload: Workload, method: Method, info: DeviceInfo, most_launches: int) -> Schedule:
+    launches = min(math.ceil(_BATCH_S[method.load] / _least_s(workload, info)), most_launches)
+    if not _set_bytes(workload) or method.cache == "warm":
+        return Schedule(method.launches or launches, method.rotation or 1, evict=False)
+    needed = _sets_needed(workload, info)
+    rotation = method.rotation or min(needed, method.launches or most_launches)
+    if method.launches or method.rotation:
+        launches = method.launches or max(launches, min(rotation, most_launches))
+    elif rotation < needed:
+        launches = rotation  # each set once, since a second visit would find it in the cache
+    else:
+        launches = min(math.ceil(launches / rotation), most_launches // rotation) * rotation
+    return Schedule(launches, rotation, evict=rotation < needed or launches % rotation != 0)
+
+
+def shorten(schedule: Schedule, method: Method, launch_s: float) -> Schedule:
+    """For a kernel far slower than the card. In batches this long, the fixed cost no longer shows."""
+    launches = max(int(_LONGEST_BATCH_S / max(launch_s, _QUICKEST_LAUNCH_S)), 1)
+    if method.launches or launches >= schedule.launches:
+        return schedule
+    if launches >= schedule.rotation:
+        return Schedule(launches - launches % schedule.rotation, schedule.rotation, schedule.evict)
+    return Schedule(launches, launches, evict=method.cache == "cold")
+
+
+def _set_bytes(workload: Workload) -> int:
+    return sum(aligned(array.size_bytes) for array in workload.arrays)
+
+
+def _sets_needed(workload: Workload, info: DeviceInfo) -> int:
+    # Padding is never touched, so it displaces nothing.
+    touched_bytes = sum(
+        aligned(min(array.dtype.size_bytes(math.prod(array.shape)), array.size_bytes))
+        for array in workload.arrays
+    )
+    return math.ceil(CACHE_MULTIPLE * (info.card.cache_bytes or 0) / touched_bytes) or 1
+
+
+def _least_s(workload: Workload, info: DeviceInfo) -> float:
+    problem = workload.problem
+    where = "cpu" if info.backend == "cpu" else "gpu"
+    if isinstance(problem, Memory) and problem.direction != "d2d":
+        where = "link"
+    flops_per_s, bytes_per_s = _NOMINAL_RATES[where]
+    nominal_s = max(problem.flops / flops_per_s, problem.traffic_bytes / bytes_per_s)
+    return max(roofline_s(problem, info.card) or nominal_s, _QUICKEST_LAUNCH_S)

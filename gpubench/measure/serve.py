@@ -1,0 +1,78 @@
+"""The worker process's main loop: it answers each request with a value or a failure."""
+
+import os
+import traceback
+from collections.abc import Sequence
+from multiprocessing.connection import Connection
+from pathlib import Path
+
+from gpubench.devices import driver
+from gpubench.model.case import Backend
+from gpubench.model.errors import CannotMeasure, CompileError, DeviceError, GpubenchError, Unsupported
+from gpubench.model.machine import DeviceInfo
+from gpubench.model.results import CaseFailed
+
+_LONGEST_REASON = 2000
+
+
+def serve(descriptor: int) -> None:
+    connection = Connection(descriptor)
+    request, arguments = connection.recv()
+    try:
+        if request == "survey":
+            connection.send(_survey(*arguments))
+            return
+        from gpubench.measure.session import Session
+
+        session = Session(*arguments)
+    except GpubenchError as error:
+        connection.send(CannotMeasure(str(error)))
+        return
+    connection.send(session.info())
+    while True:
+        request, arguments = connection.recv()
+        try:
+            connection.send(getattr(session, request)(*arguments))
+        except Exception as error:
+            failure = _failure(error)
+            try:
+                session.release()
+            except Exception:
+                failure = CaseFailed("crashed", failure.reason)  # so that the parent starts afresh
+            connection.send(failure)
+
+
+def _survey(backends: Sequence[Backend]) -> list[DeviceInfo]:
+    causes = []
+    for backend in backends:
+        try:
+            return driver(backend).list_devices()
+        except (CannotMeasure, DeviceError) as error:
+            causes.append(f"\n  {backend}: {error}")
+    raise CannotMeasure(f"found no device for the back ends {', '.join(backends)}" + "".join(causes))
+
+
+def _failure(error: Exception) -> CaseFailed:
+    # A failed clean-up hides the failure that caused it.
+    while isinstance(error, DeviceError) and isinstance(error.__context__, DeviceError | CaseFailed):
+        error = error.__context__
+    text = str(error).replace(f"{Path.cwd()}{os.sep}", "")[:_LONGEST_REASON]
+    if isinstance(error, CaseFailed):
+        return error
+    if isinstance(error, Unsupported):
+        return CaseFailed("unsupported", text)
+    if isinstance(error, CompileError):
+        return CaseFailed("build_failed", text)
+    if isinstance(error, MemoryError) or "outofmemory" in text.lower().replace("_", "").replace(" ", ""):
+        return CaseFailed("crashed", f"out of memory: {text}")
+    name = "" if isinstance(error, DeviceError) else f"{type(error).__name__}: "
+    return CaseFailed("crashed", f"{name}{text}{_place(error)}")
+
+
+def _place(error: Exception) -> str:
+    """The last line of the user's own code that the error passed through."""
+    frames = traceback.extract_tb(error.__traceback__)
+    for frame in reversed(frames):
+        if Path(frame.filename).is_relative_to(Path.cwd()):
+            return f" (at {Path(frame.filename).relative_to(Path.cwd())}:{frame.lineno})"
+    return ""

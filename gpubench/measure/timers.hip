@@ -1,0 +1,28 @@
+#ifdef GPUBENCH_HIP
+// wall_clock64 ticks at 25 to 100 MHz, so a time-out lasts up to four times as long as asked.
+__device__ long long nanoseconds() { return static_cast<long long>(wall_clock64()) * 10; }
+#else
+__device__ long long nanoseconds() {
+  long long now;
+  asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(now));
+  return now;
+}
+#endif
+
+// Holds the stream until the host sets flags[0], in pinned memory. Sets flags[1] if it gives up.
+extern "C" __global__ void gate(volatile int* flags, long long timeout_ns) {
+  const long long start = nanoseconds();
+  while (!flags[0]) {
+    if (nanoseconds() - start > timeout_ns) {
+      flags[1] = 1;
+      return;
+    }
+  }
+}
+
+extern "C" __global__ void flush_icache() {
+#ifdef __AMDGCN__
+  // The ISA guide asks for 16 idle slots after the invalidation.
+  asm volatile("s_icache_inv\n s_nop 7\n s_nop 7");
+#endif
+}

@@ -1,0 +1,128 @@
+"""Three ways to time a batch of launches. None ever falls back on another."""
+
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from pathlib import Path
+from typing import Protocol
+
+import numpy as np
+
+from gpubench.devices.arrays import host_bytes
+from gpubench.devices.protocol import Device, Gpu
+from gpubench.measure.harness import harness_function
+from gpubench.model.case import TimerName
+from gpubench.model.errors import DeviceError, Unsupported
+
+Enqueue = Callable[[], object]
+Run = Callable[[], float]  # runs the batch once, and gives its seconds
+
+SOURCE = Path(__file__).with_name("timers.hip")
+_GATE_TIMEOUT_NS = 2_000_000_000
+_USE_HOST_TIMER = (
+    "If the kernel waits for the device, return Plan(launch, synchronizes=True) or use `timer: host`"
+)
+
+
+class Timer(Protocol):
+    name: TimerName
+    most_launches: int
+
+    def batch(self, enqueue: Enqueue) -> AbstractContextManager[Run]:
+        """The work must have run before: loading a module behind a closed gate deadlocks."""
+
+
+class HostTimer:
+    """The host's clock, with the whole device drained before it starts and before it stops."""
+
+    name: TimerName = "host"
+    most_launches = 256
+
+    def __init__(self, device: Device) -> None:
+        self._device = device
+
+    @contextmanager
+    def batch(self, enqueue: Enqueue) -> Iterator[Run]:
+        def run() -> float:
+            self._device.wait_all()
+            started_s = self._device.clock_s()
+            enqueue()
+            self._device.wait_all()
+            return self._device.clock_s() - started_s
+
+        yield run
+
+
+class BatchTimer:
+    """Events around launches queued behind a gate, so that Python's cost stays outside."""
+
+    name: TimerName = "batch"
+    # A full queue blocks the host, which then cannot open the gate. Queues hold about a thousand.
+    most_launches = 128
+
+    def __init__(self, gpu: Gpu) -> None:
+        self._gpu = gpu
+        self._gate = harness_function(gpu, SOURCE, "gate")
+        self._flags_address = gpu.allocate(8, "pinned")
+        self._flags = host_bytes(self._flags_address, 8).view(np.int32)
+        self._start, self._stop = gpu.create_event(), gpu.create_event()
+
+    @contextmanager
+    def batch(self, enqueue: Enqueue) -> Iterator[Run]:
+        yield lambda: self._gated(enqueue)
+
+    def _gated(self, enqueue: Enqueue) -> float:
+        self._flags[:] = 0
+        self._gate(1, 1, np.uint64(self._flags_address), np.int64(_GATE_TIMEOUT_NS))
+        try:
+            self._gpu.record(self._start)
+            enqueue()
+            self._gpu.record(self._stop)
+        finally:
+            self._flags[0] = 1
+        self._gpu.wait()
+        if self._flags[1]:
+            raise Unsupported(
+                f"the {self.name} timer could not queue a whole batch. {_USE_HOST_TIMER}; if it makes many "
+                "launches, lower the method's `launches`"
+            )
+        return self._gpu.elapsed_s(self._start, self._stop)
+
+
+class GraphTimer(BatchTimer):
+    """The batch is captured once and replayed, which removes the per-process cost of stream launches."""
+
+    name: TimerName = "graph"
+    most_launches = 512
+
+    @contextmanager
+    def batch(self, enqueue: Enqueue) -> Iterator[Run]:
+        try:
+            graph = self._gpu.capture(enqueue)
+        except (DeviceError, RuntimeError) as error:
+            cause = str(error).partition("\n")[0]
+            raise Unsupported(
+                f"the graph timer cannot capture this kernel ({cause}). {_USE_HOST_TIMER}"
+            ) from error
+        try:
+            self._gpu.replay(graph)  # the first replay uploads the graph, which a gate could block
+            self._gpu.wait()
+            yield lambda: self._gated(lambda: self._gpu.replay(graph))
+        finally:
+            self._gpu.destroy_graph(graph)
+
+
+def choose_timer(device: Device, asked: TimerName | None, *, synchronizes: bool) -> TimerName:
+    if synchronizes or not isinstance(device, Gpu):
+        if asked not in (None, "host"):
+            cause = "this kernel waits for the device" if isinstance(device, Gpu) else "this is the CPU"
+            raise Unsupported(f"the method asks for the {asked} timer, but {cause}; use `timer: host`")
+        return "host"
+    # AMD's own tools use a gated batch, and graph replay on their cards is unmeasured.
+    return asked or ("graph" if device.info.backend == "cuda" else "batch")
+
+
+def make_timer(device: Device, name: TimerName) -> Timer:
+    if name == "host":
+        return HostTimer(device)
+    assert isinstance(device, Gpu)
+    return GraphTimer(device) if name == "graph" else BatchTimer(device)

@@ -1,0 +1,1 @@
+"""Is the output right? References, tolerances and the comparison."""

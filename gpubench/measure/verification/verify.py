@@ -1,0 +1,120 @@
+"""Runs a kernel on each check's inputs, apart from any timing, and refuses a wrong output."""
+
+from collections.abc import Callable
+from contextlib import ExitStack
+
+from gpubench.devices.memory import Arena
+from gpubench.devices.protocol import Device, Gpu
+from gpubench.kernels.contract import Launch
+from gpubench.measure.buffers import Buffers
+from gpubench.measure.timers import Timer
+from gpubench.measure.verification.compare import find_wrong, poison_byte
+from gpubench.measure.workloads.workload import Check, Workload
+from gpubench.model.case import Reference
+from gpubench.model.errors import Unsupported
+from gpubench.model.results import CaseFailed
+
+_LONGEST_HEAD_START_S = 0.25  # well inside the time-out of the gate
+
+
+class Verifier(ExitStack[None]):
+    """Holds one problem's references, so that several kernels can be checked against them."""
+
+    def __init__(self, device: Device, workload: Workload, reference: Reference, *, keep: bool) -> None:
+        super().__init__()
+        if reference == "gpu" and not isinstance(device, Gpu):
+            raise Unsupported("the method asks for `reference: gpu`, and this is the CPU")
+        large = isinstance(device, Gpu) and not workload.is_small
+        self._on_device = large if reference == "auto" else reference == "gpu"
+        self._device = device
+        self._workload = workload
+        self._keep = keep
+        self._kept: dict[str, Check] = {}
+
+    def verify(self, launch: Launch, splits: int, timer: Timer) -> None:
+        """Raises CaseFailed unless every check passes, the last one under the timer as well."""
+        with Arena(self._device) as arena:
+            buffers = Buffers(arena, self._workload, 1)
+            for name in self._workload.checks:
+                with Arena(self._device) as scratch:
+                    check = self._check(name, scratch)
+                    elapsed_s = self._run(launch, buffers, check)
+                    if fault := self._fault(buffers, check, splits):
+                        raise CaseFailed("wrong", f"on {name}, {fault}")
+                    if name == self._workload.checks[-1] and timer.name != "host":
+                        self._require_timed(launch, buffers, check, splits, timer, elapsed_s)
+
+    def _check(self, name: str, scratch: Arena) -> Check:
+        if not self._keep:
+            return self._workload.check(name, scratch, on_device=self._on_device)
+        if name not in self._kept:
+            arena = self.enter_context(Arena(self._device))
+            self._kept[name] = self._workload.check(name, arena, on_device=self._on_device)
+        return self._kept[name]
+
+    def _run(self, launch: Launch, buffers: Buffers, check: Check) -> float:
+        self._poison(buffers)
+        buffers.fill(check.inputs)
+        started_s = self._device.clock_s()
+        launch(buffers.sets[0])
+        self._device.wait_all()
+        return self._device.clock_s() - started_s
+
+    def _require_timed(
+        self, launch: Launch, buffers: Buffers, check: Check, splits: int, timer: Timer, elapsed_s: float
+    ) -> None:
+        """Poisons the output inside the timed batch. Work on another stream runs early, and is wiped out."""
+        with Arena(self._device) as scratch:
+            reset = self._resetter(buffers, check, scratch)
+
+            def enqueue() -> None:
+                reset()
+                launch(buffers.sets[0])
+                self._device.pause(min(2 * elapsed_s, _LONGEST_HEAD_START_S))
+
+            with timer.batch(enqueue) as run:
+                self._device.wait_all()
+                run()
+            if self._fault(buffers, check, splits):
+                raise CaseFailed(
+                    "implausible",
+                    "the output is right once the whole device is idle, but not when the timed stream ends, so "
+                    "the timer would miss work. Send it to context.stream (another stream must wait for that "
+                    "one and rejoin it), keep state on the device, or use `timer: host`",
+                )
+
+    def _resetter(self, buffers: Buffers, check: Check, scratch: Arena) -> Callable[[], None]:
+        """Puts the outputs back as they were before the kernel ran, without waiting."""
+        buffers.fill(check.inputs)
+        starts = []
+        for array in buffers.filled_outputs(check.inputs):
+            starts.append((buffers.address(array), scratch.allocate(array.size_bytes), array.size_bytes))
+            self._device.copy(starts[-1][1], starts[-1][0], array.size_bytes)
+
+        def reset() -> None:
+            self._poison(buffers)
+            for start in starts:
+                self._device.copy(*start)
+
+        return reset
+
+    def _poison(self, buffers: Buffers) -> None:
+        for array in self._workload.arrays:
+            if array.is_output:
+                buffers.set_bytes(array, poison_byte(array.dtype))
+
+    def _fault(self, buffers: Buffers, check: Check, splits: int) -> str | None:
+        for array in self._workload.arrays:
+            if array.is_output:
+                tolerance = self._workload.tolerance(check.name, array.name, splits)
+                expected = check.expected[array.name]
+                if fault := find_wrong(
+                    self._device,
+                    array,
+                    buffers.address(array),
+                    expected,
+                    tolerance,
+                    on_device=self._on_device,
+                ):
+                    return fault
+        return None

@@ -1,0 +1,17 @@
+"""What a worker process is told when it starts."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from gpubench.model.cards import Card
+from gpubench.model.case import Backend
+
+
+@dataclass(frozen=True)
+class Setup:
+    backend: Backend
+    checkout: Path  # where kernels come from
+    project_root: Path  # the user's working tree, where they must not come from
+    roots: tuple[str, ...] = (".", "src")
+    card_uuid: str | None = None
+    card: Card = field(default_factory=Card)  # overrides

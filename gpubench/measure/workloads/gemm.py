@@ -1,0 +1,101 @@
+"""A GEMM's operands, inputs and checks."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gpubench.devices.arrays import batched
+from gpubench.devices.memory import Arena
+from gpubench.measure.verification import tolerance
+from gpubench.measure.verification.reference import gemm_on_device, gemm_on_host
+from gpubench.measure.workloads import values
+from gpubench.measure.workloads.workload import Array, Blocks, Check, Workload
+from gpubench.model.case import Inputs
+from gpubench.model.dtypes import DTYPES
+from gpubench.model.errors import Unsupported
+from gpubench.model.gemm import Gemm, Matrix
+
+
+class GemmWorkload(Workload):
+    problem: Gemm
+
+    def __init__(self, problem: Gemm) -> None:
+        _require_verifiable(problem)
+        self._inputs = [_matrix("a", problem.a), _matrix("b", problem.b)]
+        if problem.beta:
+            self._inputs.append(_matrix("c", problem.c))
+        if problem.bias:
+            self._inputs.append(Array("bias", DTYPES[problem.bias], problem.m, (problem.m,), (1,)))
+        shares_d = problem.in_place or not problem.beta
+        arrays = [
+            *(array for array in self._inputs if not (array.name == "c" and shares_d)),
+            *(Array(f"scale_{name}", DTYPES["f32"], 1, (), ()) for name in problem.scales),
+            _matrix("d", problem.d),
+            *([Array("amax", DTYPES["f32"], 1, (), (), is_output=True)] if problem.amax else []),
+        ]
+        super().__init__(problem, arrays, {"c": "d"} if shares_d else {}, (values.RANDOM, values.INTEGERS))
+
+    def inputs(self, fill: Inputs) -> Blocks:
+        blocks = {
+            array.name: values.block(fill, array.name, array.dtype, array.span, values.PERIODS[index % 3])
+            for index, array in enumerate(self._inputs)
+        }
+        return self._complete(blocks)
+
+    def check(self, name: str, arena: Arena, *, on_device: bool) -> Check:
+        inputs = self.inputs("uniform") if name == values.RANDOM else self._small_integers()
+        if on_device:
+            return Check(name, inputs, gemm_on_device(self.problem, inputs, arena))
+        return Check(name, inputs, gemm_on_host(self.problem, inputs))
+
+    def tolerance(self, check: str, output: str, splits: int) -> tolerance.Tolerance:
+        problem = self.problem
+        if check == values.INTEGERS:
+            return tolerance.for_small_integers(problem, splits, output)
+        product_rms = values.largest(problem.a.dtype) * values.largest(problem.b.dtype) / 3
+        return tolerance.for_random_inputs(problem, splits, output, product_rms)
+
+    def _small_integers(self) -> Blocks:
+        problem = self.problem
+        blocks = {
+            array.name: values.sign_block(array.name, array.dtype, values.PERIODS[index % 3])
+            for index, array in enumerate(self._inputs)
+        }
+        density = tolerance.exact_terms(problem) / problem.k
+        if density < 1:
+            # Thinning the operand with more lines leaves every k in use in the most outputs.
+            name = "a" if problem.m > problem.n else "b"
+            blocks[name] = blocks[name].copy()
+            blocks[name][values.generator("thinning").random(blocks[name].size) > density] = 0
+        return self._complete(blocks)
+
+    def _complete(self, blocks: dict[str, NDArray[Any]]) -> Blocks:
+        if self.problem.sparse:
+            blocks["a"] = _two_of_four(blocks["a"], self.problem.a)
+        scales = {f"scale_{x}": np.array([tolerance.SCALES[x]], np.float32) for x in self.problem.scales}
+        return blocks | scales
+
+
+def _matrix(name: str, matrix: Matrix) -> Array:
+    first = 0 if matrix.batch > 1 else 1
+    shape = (matrix.batch, matrix.rows, matrix.columns)[first:]
+    strides = (matrix.stride, matrix.row_step, matrix.column_step)[first:]
+    return Array(name, matrix.dtype, matrix.span, shape, strides, is_output=name == "d")
+
+
+def _two_of_four(block: NDArray[Any], a: Matrix) -> NDArray[Any]:
+    """Zeroes two of each four values along K. The pattern follows the matrix, so this is the whole of A."""
+    storage = np.resize(block, a.span + a.span % 2)
+    patterns = np.array([[bits >> i & 1 for i in range(4)] for bits in (3, 5, 6, 9, 10, 12)], bool)
+    chosen = values.generator("sparsity").integers(0, 6, (a.rows, -(-a.columns // 4)), np.int8)
+    batched(storage, a)[:, patterns[chosen].reshape(a.rows, -1)[:, : a.columns]] = 0
+    return storage
+
+
+def _require_verifiable(problem: Gemm) -> None:
+    for matrix in (problem.a, problem.b, problem.c, problem.d):
+        if matrix.dtype.kind in ("complex", "uint") or matrix.dtype.bits == 6:
+            raise Unsupported(f"gpubench has metrics for {matrix.dtype.name} GEMMs, but cannot run them")
+    if problem.d.dtype.bits < 8:
+        raise Unsupported(f"gpubench cannot verify an output of type {problem.d.dtype.name}")
