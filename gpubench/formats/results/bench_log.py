@@ -1,0 +1,251 @@
+"""The output of hipblaslt-bench and rocblas-bench, and hipBLASLt's tuning file."""
+
+import math
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from hashlib import sha256
+
+from gpubench.formats.results.bench_columns import COLUMNS, SETTINGS, EmptyProblem, read_gemm
+from gpubench.formats.results.fields import Fields
+from gpubench.formats.results.records import (
+    Item,
+    Notice,
+    Record,
+    Source,
+    carried_id,
+    imported_id,
+    pairs,
+    timed,
+)
+from gpubench.formats.results.tables import Row, column_pattern, read_table
+from gpubench.formats.type_names import dtype_name
+from gpubench.model.errors import InputError
+from gpubench.model.gemm import Gemm, GroupedGemm
+from gpubench.model.problems import Custom, Problem
+from gpubench.model.results import Notes
+
+MARKER = column_pattern("(?:hipblaslt|rocblas)-(?:gflops|gb/s)")
+
+_CUT_HEADER = re.compile(r"\[\d+\]:?\S*|(function|transa)[,;]\S*", re.IGNORECASE)
+_VERSION = re.compile(r"(hipblaslt|rocblas) version: *(\S+)", re.IGNORECASE)
+_DEVICE = re.compile(r"device id (\d+) *: *(.*?) ?(gfx\w+|$)", re.IGNORECASE)
+_TARGET = re.compile(r"target device id is (\d+)", re.IGNORECASE)
+_SOLUTION = re.compile(r"-+(solution index|solution name|kernel name): *(.*)", re.IGNORECASE)
+_COMMAND = re.compile(r"(?:hipblaslt|rocblas)-bench(?:\.exe)? (.*)")
+_GEMM = re.compile(r"(rocblas_[hsdcz]?)?(gemm(_batched|_strided_batched)?(_ex3?)?(_64)?|matmul)")
+_TYPE_COLUMNS = ("a_type", "b_type", "c_type", "d_type", "compute_type")
+# In other routines, these say how long the timing ran or how it came out, and not what was timed.
+_OUTCOME = re.compile(r"us|.*iters|.*gflops|.*gb/s|cpu-.*|.*error.*|.*freq.*|.*mclk.*|function")
+
+
+@dataclass
+class _Context:
+    """What the lines above a row say about it."""
+
+    library: str = ""
+    devices: dict[str, tuple[str, str]] = field(default_factory=dict)  # by id: name and architecture
+    target: str | None = None
+    flags: dict[str, str] = field(default_factory=dict)  # of the last command that the log repeats
+
+    def see(self, line: str) -> None:
+        if version := _VERSION.match(line):
+            self.library = f"{'hipBLASLt' if version[1].lower() == 'hipblaslt' else 'rocBLAS'} {version[2]}"
+        elif line.lower().startswith("query device"):
+            target = _TARGET.search(line)
+            self.devices, self.target = {}, target[1] if target else self.flags.get("--device")
+        elif device := _DEVICE.match(line):
+            # The driver calls a card that it does not know "AMD Radeon Graphics".
+            name = "" if device[2].lower() == "amd radeon graphics" else device[2]
+            self.devices[device[1]] = name, device[3].lower()
+        elif command := _COMMAND.search(line):
+            self.flags = dict(re.findall(r"(?<!\S)(--?[a-zA-Z]\w*)[ =]+((?!--?[a-zA-Z])\S+)", command[1]))
+
+    @property
+    def device(self) -> tuple[str, str]:
+        if self.target in self.devices:
+            return self.devices[self.target]
+        models = set(self.devices.values())
+        return models.pop() if len(models) == 1 else ("", "")
+
+    def flags_for(self, row: Fields) -> dict[str, str]:
+        """Nothing if the command was for other sizes."""
+        for size in "mnk":
+            given = self.flags.get(f"-{size}") or self.flags.get(f"--size{size}")
+            if given and size in row and given not in re.findall(r"\d+", row.text(size)):
+                return {}
+        return self.flags
+
+
+@dataclass
+class _Result:
+    row: Row
+    context: _Context
+    is_winner: bool
+    solution: dict[str, str] = field(default_factory=dict)  # from the lines below the row
+
+
+def read(source: Source) -> Iterator[Item]:
+    seen = set()
+    for result in _results(source):
+        try:
+            record = _record(source, result)
+        except EmptyProblem:
+            yield Notice(str(result.row.cells.error(None, "a size is 0, so nothing was timed; left out")))
+            continue
+        key = record.measurement.case, result.row.cells.number("us")
+        if not (result.is_winner and key in seen):
+            yield record
+        seen.add(key)
+
+
+def _results(source: Source) -> list[_Result]:
+    results: list[_Result] = []
+    context, is_winner = _Context(), False
+    for item in read_table(source, MARKER, in_log=True):
+        if isinstance(item, Row):
+            # A command speaks for one run: its first result, the further candidates and the winner.
+            if (
+                results
+                and results[-1].context.flags is context.flags
+                and not is_winner
+                and not item.candidate
+            ):
+                context.flags = {}
+            results.append(_Result(item, replace(context), is_winner))
+            is_winner = False
+        elif item.lower().startswith("winner"):
+            is_winner = True
+        elif (solution := _SOLUTION.match(item)) and results:
+            results[-1].solution[solution[1].lower().replace(" ", "_")] = solution[2]
+        else:
+            context.see(item)
+    last_line = source.text.rstrip().rpartition("\n")[2].strip()
+
+    if _CUT_HEADER.fullmatch(last_line):
+        place = f"{source.name}:{len(source.text.splitlines())}"
+        raise InputError(f"{place}: the file ends within a header; remove the line to read the rest")
+    return results
+
+
+def _record(source: Source, result: _Result) -> Record:
+    row, flags = result.row.cells, result.context.flags_for(result.row.cells)
+    tool = "hipblaslt" if any("hipblaslt" in name.lower() for name in row.data) else "rocblas"
+    function = row.text("function", flags.get("-f") or flags.get("--function", "")).lower()
+    types = _logged_types(flags, source.precision if "d_type" not in row else None)
+    untyped = not types and "a_type" not in row and "d_type" not in row
+    problem: Problem
+    if _GEMM.fullmatch(function or "gemm") and (function or all(name in row for name in ("transB", *"mnk"))):
+        problem, settings = read_gemm(row, types)
+        # Pointers to matrices and strides between them are different calls of one problem.
+        if "batched" in function and "strided" not in function:
+            settings["batch"] = "pointers"
+        label = problem.label.replace("f32", "?", 1) if untyped else problem.label
+    else:
+        problem, settings = _other_routine(row), {}
+        with row.blamed():
+            dtype = (
+                "?"
+                if untyped
+                else dtype_name(row.text("a_type", types.get("a_type", "")) or row.text("d_type"))
+            )
+        label = "/".join(filter(None, (function, dtype, problem.label)))
+    if "--initialization" in flags:
+        settings["initialization"] = flags["--initialization"]
+    _check_not_cut(result.row, problem)
+
+    cells = row.scalars() | result.solution
+    carried = carried_id(cells.get("kernel_name", ""))
+    solution = "" if carried else _solution_label(cells)
+    notes = Notes(extra=_extra(cells) | settings)
+    if solution:
+        notes["algorithm"] = solution
+    if result.context.library:
+        notes["library"] = result.context.library
+    record = timed(
+        carried or imported_id(tool, label, *pairs(settings)),
+        f"{tool}-bench/{'median' if 'mean_us' in row else 'mean'}",
+        [row.number("us") / 1e6],
+        problem=problem,
+        verified=any(name.startswith("norm_error") or name == "atol" for name in cells),
+        notes=notes,
+    )
+    if reason := _why_wrong(row, problem):
+        record = record.failed("wrong", reason)
+    record = replace(
+        record, untyped=untyped, solution={"solution": solution or f"candidate{result.row.candidate}"}
+    )
+    device, architecture = result.context.device
+    return record.on(device, architecture or row.text("gcnArchName", ""))
+
+
+def _logged_types(flags: dict[str, str], precision: str | None) -> dict[str, str]:
+    common = flags.get("-r") or flags.get("--precision") or precision
+    types = {"a_type": common} if common else {}
+    return types | {column: flags[f"--{column}"] for column in _TYPE_COLUMNS if f"--{column}" in flags}
+
+
+def _other_routine(row: Fields) -> Custom:
+    """Its work is what the file's rates imply, to the digits that they hold."""
+
+    def work(column: str) -> int:
+        amount = row.number(column, 0.0) * row.number("us") * 1e3
+        return round(float(f"{amount:.5g}")) if 0 < amount < math.inf else 0
+
+    def spelled(name: str, text: str) -> int | float | str:
+        if not re.match(r"[-+\d]", text):
+            return text.upper().replace(" ", "")
+        value = row.as_number(name, text) if name in ("alpha", "beta") else row.as_integer(name, text)
+        return int(value) if float(value).is_integer() else value
+
+    sizes = tuple(
+        (name, spelled(name, text))
+        for name, text in row.scalars().items()
+        if not _OUTCOME.fullmatch(name) and name not in _TYPE_COLUMNS
+    )
+    return Custom(sizes, work("rocblas-Gflops"), work("rocblas-GB/s"))
+
+
+def _check_not_cut(row: Row, problem: Problem) -> None:
+    """A time that lost its last digits is still a number, but no longer fits the rate before it."""
+    cells = row.cells
+    if not row.unfinished or list(cells.data)[-1].lower() != "us":
+        return
+    gflops = cells.number("hipblaslt-Gflops", 0.0) or cells.number("rocblas-Gflops", 0.0)
+    implied_us = problem.flops / gflops / 1e3 if gflops > 0 else 0
+    is_start_of_it = f"{implied_us:.4f}".startswith(cells.text("us").replace(",", "."))
+    if isinstance(problem, Custom) or (is_start_of_it and implied_us > cells.number("us") * 1.0005):
+        raise cells.error(
+            "us",
+            f"the file ends at '{cells.text('us')}', which may be cut; if it is whole, add a line break",
+        )
+
+
+def _solution_label(cells: dict[str, str]) -> str:
+    """By name where there is one, since indices change with every release."""
+    if name := cells.get("solution_name") or cells.get("kernel_name"):
+        tile = re.search(r"MT\d+x\d+x\d+", name)
+        return (f"{tile[0]}-" if tile else "") + sha256(name.encode()).hexdigest()[:8]
+    return cells.get("solution_index") or cells.get("soulution_index", "")
+
+
+def _extra(cells: dict[str, str]) -> dict[str, str]:
+    known = {name.lower() for name in (*COLUMNS, *SETTINGS, "us")}
+    return {name: text for name, text in cells.items() if name not in known and not MARKER.match(name)}
+
+
+def _why_wrong(row: Fields, problem: Problem) -> str | None:
+    for name, text in row.scalars().items():
+        if name in ("atol", "rtol") and text.lower() == "failed":
+            return f"the program's own check failed ({name})"
+        if name.startswith("norm_error") and not abs(row.number(name)) <= _norm_limit(problem):
+            return f"{name} is {text}, and rounding explains at most {_norm_limit(problem):.2g}"
+    return None
+
+
+def _norm_limit(problem: Problem) -> float:
+    """The programs print this relative error without a verdict. The limit is loose, so as not to cry wolf."""
+    gemm = problem.members[0] if isinstance(problem, GroupedGemm) else problem
+    if not isinstance(gemm, Gemm):
+        return 0.1
+    return min(0.5, max(0.01, 8 * gemm.d.dtype.roundoff, 2 * gemm.accumulator.roundoff * math.sqrt(gemm.k)))

@@ -1,0 +1,99 @@
+"""From results as files give them to cases: named, checked against the card, and one record each."""
+
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from dataclasses import replace
+from itertools import chain
+from typing import TypeVar
+
+from gpubench.formats.results.records import Record, ResultSet, pairs
+from gpubench.model.case import benchmark_of
+from gpubench.model.errors import InputError
+from gpubench.model.gemm import Gemm
+from gpubench.model.metrics import why_implausible
+
+_T = TypeVar("_T")
+
+
+def as_cases(records: Sequence[Record], benchmark: str | None = None) -> list[Record]:
+    """In the order of their first results. `benchmark` replaces the start of every id."""
+    named = [_renamed(record, benchmark) if benchmark else record for record in records]
+    for rivals in _grouped(range(len(named)), lambda index: (_place(named[index]), named[index].method)):
+        solutions = [named[index].solution for index in rivals]
+        differing = sorted(
+            key for key in set(chain(*solutions)) if len({solution.get(key) for solution in solutions}) > 1
+        )
+        for index, solution in zip(rivals, solutions, strict=True):
+            choices = {key: solution[key] for key in differing if key in solution}
+            named[index] = with_case(named[index], "/".join([named[index].measurement.case, *pairs(choices)]))
+    return [_merged(repeats) for repeats in _grouped(map(_judged, named), _place)]
+
+
+def as_sets(cases: Iterable[Record]) -> list[ResultSet]:
+    return [
+        ResultSet(group[0].machine, group[0].commit, [record.measurement for record in group], group[0].side)
+        for group in _grouped(cases, lambda record: _place(record)[1:])
+    ]
+
+
+def require_precision(records: Iterable[Record], way_out: str) -> None:
+    if untyped := next((record for record in records if record.untyped), None):
+        raise InputError(f"the output does not name the precision of {untyped.measurement.case}; {way_out}")
+
+
+def with_case(record: Record, case: str) -> Record:
+    return replace(record, measurement=replace(record.measurement, case=case))
+
+
+def _renamed(record: Record, benchmark: str) -> Record:
+    case = record.measurement.case
+    old = benchmark_of(case)
+    # Two tools' results for one problem stay two cases under one name.
+    record = replace(record, solution={"from": old.rpartition("imported.")[2], **record.solution})
+    return with_case(record, benchmark + case.removeprefix(old))
+
+
+def _place(record: Record) -> tuple[Hashable, ...]:
+    machine, commit = record.machine and record.machine.name, record.commit and record.commit.hash
+    return record.measurement.case, machine, commit, record.side
+
+
+def _grouped(values: Iterable[_T], key: Callable[[_T], Hashable]) -> Iterable[list[_T]]:
+    groups = defaultdict(list)
+    for value in values:
+        groups[key(value)].append(value)
+    return groups.values()
+
+
+def _judged(record: Record) -> Record:
+    problem, time_s = record.measurement.problem, record.measurement.time_s
+    if not (record.method and problem and time_s):  # our own results were judged when measured
+        return record
+    candidates = [problem]
+    if record.untyped and isinstance(problem, Gemm):
+        # A time is impossible if it is so in every type that the card has.
+        sizes = problem.m, problem.n, problem.k
+        candidates = [
+            Gemm(*sizes, batch=problem.batch, dtype=name) for name in record.card.flops_per_s or ["fp4"]
+        ]
+    reasons = [why_implausible(one, time_s, record.card, cold=record.cold) for one in candidates]
+    return record.failed("implausible", reasons[-1] or "") if all(reasons) else record
+
+
+def _merged(repeats: list[Record]) -> Record:
+    """Repeats are rounds. One failure among them fails the case."""
+    devices = sorted({record.machine.device for record in repeats if record.machine} - {""})
+    if len(devices) > 1:
+        raise InputError(
+            f"{repeats[0].measurement.case} was timed on {' and '.join(devices)}; leave out --machine, "
+            "or import each card's files apart"
+        )
+    if failure := next((record for record in repeats if not record.measurement.rounds), None):
+        return failure
+    # A folder may hold raw samples and a summary of them, which are not two observations.
+    alike = max(
+        _grouped(repeats, lambda record: record.measurement.rounds[0].method),
+        key=lambda group: sum(len(record.measurement.samples_s) for record in group),
+    )
+    rounds = tuple(chain.from_iterable(record.measurement.rounds for record in alike))
+    return replace(alike[0], measurement=replace(alike[0].measurement, rounds=rounds))

@@ -1,0 +1,119 @@
+"""A CSV row or a JSON or YAML mapping, read by name in any letter case, with its place for errors."""
+
+import math
+import re
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+from gpubench.model.errors import InputError
+
+Key = str | int
+Locate = Callable[[Sequence[Key], str], InputError]
+
+_REQUIRED: Any = object()
+_GROUPED_DIGITS = re.compile(r"[-+]?[1-9]\d{0,2}([,.' \xa0\u202f])\d{3}(\1\d{3})*")
+_FLAGS = {"1": True, "true": True, "yes": True, "0": False, "false": False, "no": False}
+
+
+class Fields:
+    """An empty or null value counts as missing. A list's items are read by their index."""
+
+    def __init__(
+        self, data: object, locate: Locate, path: Sequence[Key] = (), *, comma_is_decimal: bool = False
+    ):
+        self._locate, self._path, self._comma_is_decimal = locate, path, comma_is_decimal
+        if not isinstance(data, dict | list):
+            raise locate(path, f"found {_shown(data)} where a mapping or a list belongs")
+        self.data: dict[Any, Any] = dict(enumerate(data)) if isinstance(data, list) else data
+        self._keys = {} if isinstance(data, list) else {str(key).lower(): key for key in data}
+
+    def __contains__(self, key: Key) -> bool:
+        return self.data.get(self._spelled(key)) not in (None, "")
+
+    def error(self, key: Key | None, message: str) -> InputError:
+        return self._locate(self._path if key is None else (*self._path, self._spelled(key)), message)
+
+    @contextmanager
+    def blamed(self, key: Key | None = None) -> Iterator[None]:
+        """Gives this place to an error that has none, such as a problem's own checks raise."""
+        try:
+            yield
+        except InputError as error:
+            raise self.error(key, str(error)) from None
+
+    def value(self, key: Key) -> Any:
+        if key not in self:
+            raise self.error(None, f"'{key}' is missing; the file may be cut or edited")
+        return self.data[self._spelled(key)]
+
+    def child(self, key: Key, *, optional: bool = False) -> "Fields":
+        data = {} if optional and key not in self else self.value(key)
+        return Fields(data, self._locate, (*self._path, self._spelled(key)))
+
+    def children(self) -> list["Fields"]:
+        return [self.child(key) for key in self.data]
+
+    def text(self, key: Key, default: str = _REQUIRED) -> str:
+        if key not in self and default is not _REQUIRED:
+            return default
+        if isinstance(value := self.value(key), dict | list):
+            raise self.error(key, f"found {_shown(value)} where a single value belongs")
+        # JSON can spell half of a surrogate pair, which no file or terminal takes.
+        return str(value).encode(errors="replace").decode().strip()
+
+    def number(self, key: Key, default: float = _REQUIRED) -> float:
+        return (
+            default if key not in self and default is not _REQUIRED else self.as_number(key, self.text(key))
+        )
+
+    def integer(self, key: Key, default: int = _REQUIRED) -> int:
+        return (
+            default if key not in self and default is not _REQUIRED else self.as_integer(key, self.text(key))
+        )
+
+    def numbers(self) -> list[float]:
+        return [value if type(value) is float else self.number(key) for key, value in self.data.items()]
+
+    def flag(self, key: Key) -> bool:
+        if (word := self.text(key, "0").lower()) not in _FLAGS:
+            raise self.error(key, f"{_shown(word)} is neither true nor false")
+        return _FLAGS[word]
+
+    def as_number(self, key: Key, text: str) -> float:
+        plain = re.sub(r"(?<=\d)[' \xa0\u202f](?=\d{3})", "", text.replace("−", "-"))
+        if "," in plain and not self._comma_is_decimal and re.fullmatch(r"[-+]?[1-9]\d{0,2},\d{3}", plain):
+            raise self.error(key, f"the comma in '{text}' could mark decimals or thousands; write it without")
+        marks = re.findall("[.,]", plain)
+        if len(marks) > 1:
+            plain = plain.replace(marks[0], "") if _GROUPED_DIGITS.match(plain) else ""
+        try:
+            return float(plain.replace(",", "."))
+        except ValueError:
+            raise self.error(key, f"{_shown(text)} is not a number") from None
+
+    def as_integer(self, key: Key, text: str) -> int:
+        digits = re.sub(r"[^-\d]", "", text) if _GROUPED_DIGITS.fullmatch(text) else text
+        if len(digits) < 20 and digits.isdecimal():
+            return int(digits)
+        value = self.as_number(key, digits)
+        if not math.isfinite(value) or value != int(value) or abs(value) > 2**63:
+            raise self.error(key, f"{_shown(text)} is not a whole number of at most 64 bits")
+        return int(value)
+
+    def scalars(self) -> dict[str, str]:
+        """Every single value that is not empty, as text, under its lower-case name."""
+        return {
+            name: self.text(key)
+            for name, key in self._keys.items()
+            if key in self and not isinstance(self.data[key], dict | list)
+        }
+
+    def _spelled(self, key: Key) -> Any:
+        return key if key in self.data else self._keys.get(str(key).lower(), key)
+
+
+def _shown(value: object) -> str:
+    if isinstance(value, dict | list):
+        return "a mapping" if isinstance(value, dict) else "a list"
+    return repr(str(value)[:60])

@@ -1,0 +1,64 @@
+"""Google Benchmark's JSON. The time is `real_time`, which is the device's under manual timing."""
+
+import re
+from collections.abc import Iterator
+
+from gpubench.formats.results.fields import Fields
+from gpubench.formats.results.records import Record, imported_id, stated_summary, timed
+from gpubench.model.results import Notes
+
+_METHOD = "google-benchmark/repetitions"
+_PER_SECOND = {"ns": 1e9, "us": 1e6, "ms": 1e3, "s": 1.0}
+_AGGREGATE = re.compile(r"_(mean|median|stddev|cv|BigO|RMS)$")
+_COUNTS = re.compile(r"/(iterations|repeats|min_time|min_warmup_time):[^/]+")
+_BOOKKEEPING = re.compile(r"name|run_.*|.*_index|repetitions|threads|real_time|time_unit|aggregate_.*")
+
+
+def read(document: Fields) -> Iterator[Record]:
+    runs: dict[str, dict[str, list[Fields]]] = {}  # by name, then by aggregate; iterations have none
+    for row in document.child("benchmarks").children():
+        name, aggregate = _identify(row)
+        if aggregate not in ("BigO", "RMS"):
+            runs.setdefault(_COUNTS.sub("", name), {}).setdefault(aggregate, []).append(row)
+    for name, rows in runs.items():
+        yield _record(imported_id("google-benchmark", name), rows)
+
+
+def _identify(row: Fields) -> tuple[str, str]:
+    name = row.text("name")
+    if row.text("run_type", "").lower() == "iteration":
+        return row.text("run_name", name), ""
+    # Old files tell an aggregate only by the end of its name.
+    suffix = _AGGREGATE.search(name)
+    return row.text("run_name", _AGGREGATE.sub("", name)), row.text(
+        "aggregate_name", suffix[1] if suffix else ""
+    )
+
+
+def _record(case: str, rows: dict[str, list[Fields]]) -> Record:
+    for row in rows.get("", []):
+        if row.flag("error_occurred"):
+            return timed(case, _METHOD, ()).failed("crashed", row.text("error_message", "an error occurred"))
+        if row.flag("skipped"):
+            return timed(case, _METHOD, ()).failed("unsupported", row.text("skip_message", "skipped"))
+    # The median is what the repetitions would have given.
+    timings = rows.get("") or rows.get("median") or rows.get("mean") or []
+    extra = {
+        name: text
+        for row in timings
+        for name, text in row.scalars().items()
+        if not _BOOKKEEPING.fullmatch(name)
+    }
+    if "" not in rows:
+        stated = {"mean_s": "mean", "sd_s": "stddev"}
+        extra |= stated_summary(
+            **{name: _time_s(rows[key][0]) for name, key in stated.items() if key in rows}
+        )
+    return timed(case, _METHOD, list(map(_time_s, timings)), notes=Notes(extra=extra))
+
+
+def _time_s(row: Fields) -> float:
+    unit = row.text("time_unit").lower()
+    if unit not in _PER_SECOND:
+        raise row.error("time_unit", f"unknown unit '{unit}'; use ns, us, ms or s")
+    return row.number("real_time") / _PER_SECOND[unit]

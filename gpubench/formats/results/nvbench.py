@@ -1,0 +1,86 @@
+"""nvbench's JSON, from version 1 on and in the layout of 2021."""
+
+import math
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+
+from gpubench.formats.results.fields import Fields
+from gpubench.formats.results.records import Record, imported_id, stated_summary, timed
+from gpubench.model.cards import Card
+from gpubench.model.problems import Custom
+from gpubench.model.results import Notes
+
+# Cold runs empty the L2 cache and batch runs do not, so each is a series of its own.
+_TIMES = {"cold": "nv/cold/time/gpu", "batch": "nv/batch/time/gpu", "cpu_only": "nv/cpu_only/time/cpu"}
+_BYTES_PER_S = "nv/cold/bw/global/bytes_per_second"
+_TAGS_OF_2021 = {
+    "Average GPU Time (Cold)": "nv/cold/time/gpu/mean",
+    "GPU Relative Standard Deviation (Cold)": "nv/cold/time/gpu/stdev/relative",
+    "Number of Samples (Cold)": "nv/cold/sample_size",
+    "Average Global Memory Throughput": _BYTES_PER_S,
+    "Average GPU Time (Batch)": "nv/batch/time/gpu/mean",
+    "Number of Samples (Batch)": "nv/batch/sample_size",
+}
+
+
+def read(document: Fields) -> Iterator[Record]:
+    version = (
+        document.child("meta", optional=True).child("version", optional=True).child("json", optional=True)
+    )
+    if version.integer("major", 1) != 1:
+        raise version.error("major", "only version 1 of nvbench's JSON is known; upgrade gpubench")
+    devices = {device.text("id"): device for device in document.child("devices", optional=True).children()}
+    for benchmark in document.child("benchmarks").children():
+        states = benchmark.child("states", optional=True)
+        on_several = len({state.text("device", "") for state in states.children()}) > 1
+        for key, state in zip(states.data, states.children(), strict=True):
+            name = state.text("name", str(key))
+            # Which card of a node ran a benchmark is no part of it, unless several did.
+            axes = name if on_several else re.sub(r"^Device=\d+ ?", "", name)
+            case = imported_id("nvbench", benchmark.text("name"), re.sub(r" (?=\S+=)", "/", axes))
+            for record in _records(case, state):
+                yield _placed(record, devices.get(state.text("device", "")))
+
+
+def _records(case: str, state: Fields) -> Iterator[Record]:
+    if state.flag("is_skipped"):
+        reason = state.text("skip_reason", "skipped")
+        # nvbench reports an exception in a benchmark as a skip.
+        status = reason.lower().startswith("unexpected error")
+        yield timed(case, "nvbench/cold", ()).failed("crashed" if status else "unsupported", reason)
+        return
+    values = _summaries(state)
+    size_bytes = values.get(_BYTES_PER_S, 0) * values.get("nv/cold/time/gpu/mean", 0)
+    problem = Custom(traffic_bytes=round(size_bytes)) if 0 < size_bytes < math.inf else None
+    for mode in [mode for mode, tag in _TIMES.items() if f"{tag}/mean" in values] or ["cold"]:
+        tag = _TIMES[mode]
+        mean_s = values.get(f"{tag}/mean", math.nan)
+        stated = {f"{name}_s": values.get(f"{tag}/{name}") for name in ("min", "max", "median")}
+        extra = stated_summary(**stated, sd_s=values.get(f"{tag}/stdev/relative", math.nan) * mean_s)
+        samples_s = [mean_s] if values.get(f"nv/{mode}/sample_size", 1) else []
+        named = case if mode == "cold" else f"{case}/{mode}"
+        record = timed(named, f"nvbench/{mode}", samples_s, problem=problem, notes=Notes(extra=extra))
+        yield replace(record, cold=mode == "cold")
+
+
+def _summaries(state: Fields) -> dict[str, float]:
+    values = {}
+    summaries = state.child("summaries", optional=True)
+    for key, summary in zip(summaries.data, summaries.children(), strict=True):
+        if key in _TAGS_OF_2021:
+            values[_TAGS_OF_2021[key]] = summary.child("value").number("value")
+        elif re.match(r"nv/\w+/(time/|sample_size|bw/)", tag := summary.text("tag", "")):
+            for item in summary.child("data").children():
+                if item.text("name") == "value":
+                    values[tag] = item.number("value", math.nan)
+    return values
+
+
+def _placed(record: Record, device: Fields | None) -> Record:
+    if device is None:
+        return record
+    bytes_per_s = device.integer("global_memory_bus_bandwidth", 0)
+    return record.on(
+        device.text("name"), stated=Card(device.integer("l2_cache_size", 0) or None, bytes_per_s or None)
+    )

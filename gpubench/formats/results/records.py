@@ -1,0 +1,149 @@
+"""What readers yield and writers take."""
+
+import math
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, field, replace
+from typing import Literal
+
+from gpubench.model.cards import Card, find_card
+from gpubench.model.machine import Machine
+from gpubench.model.metrics import Summary, summarize
+from gpubench.model.problems import Problem
+from gpubench.model.results import Commit, Measurement, Notes, Round, Status, Verdict
+
+# Starts the name of every benchmark that another tool timed, which keeps its series apart from ours.
+IMPORTED = "imported."
+_STATED = "stated_"
+_TIME = re.compile(r"\d{1,9}(\.\d+)?(e-\d\d)?")
+
+Side = Literal["base", "head"]
+
+
+@dataclass(frozen=True)
+class Source:
+    name: str
+    text: str
+    precision: str | None = None  # for results that do not name their type
+
+
+@dataclass(frozen=True)
+class Record:
+    """One result, as its file gives it."""
+
+    measurement: Measurement
+    _: KW_ONLY
+    method: str = ""  # empty in our own files, whose rounds keep theirs
+    # Joins the id only where one problem has several solutions, so that a library's change of mind
+    # shows as a step and not as a new series.
+    solution: Mapping[str, str] = field(default_factory=dict)
+    machine: Machine | None = None
+    card: Card = field(default_factory=Card)  # known even where the model's name is not
+    commit: Commit | None = None
+    dirty: bool = False
+    side: Side | None = None
+    cold: bool = False  # the tool emptied the cache before each launch
+    untyped: bool = False  # the file has no precision, and the problem's is a placeholder
+
+    def failed(self, status: Status, reason: str) -> "Record":
+        return replace(self, measurement=replace(self.measurement, status=status, reason=reason, rounds=()))
+
+    def on(self, device: str, architecture: str = "", stated: Card | None = None) -> "Record":
+        card = (stated or Card()).overridden_by(find_card(device, architecture))
+        name = "-".join(re.findall(r"[A-Za-z0-9.]+", re.sub(r"\((R|TM)\)", "", device)))
+        return replace(self, card=card, machine=Machine(name, None, device, card) if name else None)
+
+
+@dataclass(frozen=True)
+class Ratio:
+    """A reference's time over a kernel's, so above 1 is faster. None is a ratio that is not finite."""
+
+    name: str
+    mean: float | None
+    median: float | None
+
+
+@dataclass(frozen=True)
+class Notice:
+    text: str
+
+
+@dataclass(frozen=True)
+class Judgement:
+    """A comparison's finding on one case."""
+
+    case: str
+    verdict: Verdict
+    ratio: float | None = None
+    low: float | None = None
+    high: float | None = None
+
+
+Item = Record | Ratio | Notice | Judgement
+
+
+@dataclass(frozen=True)
+class ResultSet:
+    """A commit's results, one side of a comparison, or a tuning run."""
+
+    machine: Machine | None
+    commit: Commit | None
+    measurements: Sequence[Measurement]
+    side: Side | None = None
+
+
+def timed(
+    case: str,
+    method: str,
+    samples_s: Sequence[float],
+    *,
+    problem: Problem | None = None,
+    verified: bool = False,
+    notes: Notes | None = None,
+) -> Record:
+    """A record of one round, or of a failure where the times are not times."""
+    case, method = " ".join(case.split()), f"{method}/v1"
+    if not samples_s or any(map(math.isnan, samples_s)):
+        return Record(
+            Measurement(case, problem, "crashed", "no measurement: the tool kept no sample"), method=method
+        )
+    for sample in samples_s:
+        if not 1e-15 < sample < 1e9:
+            return Record(Measurement(case, problem, "implausible", f"a time of {sample:g} s"), method=method)
+    only_round = Round(tuple(samples_s), method, verified=verified, notes=notes or Notes())
+    return Record(Measurement(case, problem, "ok", rounds=(only_round,)), method=method)
+
+
+def imported_id(tool: str, *parts: str) -> str:
+    return "/".join(filter(None, (IMPORTED + tool, *parts)))
+
+
+def carried_id(name: str) -> str | None:
+    """The id for a case that we exported under this name. Kernels' own names have no slash."""
+    return IMPORTED + name.removeprefix(IMPORTED) if "/" in name else None
+
+
+def pairs(values: Mapping[str, str]) -> list[str]:
+    return [f"{name}={value}" for name, value in values.items()]
+
+
+def parameters_of(case_id: str) -> dict[str, str]:
+    """The `name=value` parts of an id, by lower-case name."""
+    return {name.lower(): value for name, value in re.findall(r"/(\w+)=([^/]*)", case_id)}
+
+
+def extras(measurement: Measurement) -> Mapping[str, str]:
+    return measurement.rounds[0].notes.get("extra", {}) if measurement.rounds else {}
+
+
+def stated_summary(**figures_s: float | None) -> dict[str, str]:
+    """Extras that keep a file's own statistics, named as in Summary, where it has no raw samples."""
+    return {_STATED + name: repr(value) for name, value in figures_s.items() if value and value > 0}
+
+
+def summary_of(measurement: Measurement) -> Summary:
+    summary = summarize(measurement.samples_s)
+    if len(measurement.samples_s) > 1:
+        return summary
+    stated = {name: extras(measurement).get(_STATED + name, "") for name in vars(summary)}
+    return replace(summary, **{name: float(text) for name, text in stated.items() if _TIME.fullmatch(text)})

@@ -1,0 +1,81 @@
+"""rocRoller's CSV in the style of hipblaslt-bench. Its own rates are 1000 times too large; ours are true."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from gpubench.formats.results.bench_columns import COLUMNS, EmptyProblem, gemm_cells, read_gemm
+from gpubench.formats.results.records import (
+    Item,
+    Notice,
+    Source,
+    carried_id,
+    extras,
+    imported_id,
+    pairs,
+    parameters_of,
+    summary_of,
+    timed,
+)
+from gpubench.formats.results.tables import Cell, column_pattern, read_rows
+from gpubench.formats.type_names import dtype_name
+from gpubench.model.cards import Card
+from gpubench.model.metrics import rates
+from gpubench.model.results import Measurement, Notes
+
+MARKER = column_pattern("rocroller-gflops")
+HEADER = (*COLUMNS, "rocroller-Gflops", "gbs", "us", "macro_tile", "grid_size", "extra_fields")
+
+_TYPE_NAMES = {"f64": "double", "f32": "float", "f16": "half"}
+
+
+def read(source: Source) -> Iterator[Item]:
+    seen: Counter[str] = Counter()
+    for line in read_rows(source, MARKER):
+        row = line.cells
+        row.value("a_type")
+        try:
+            problem, settings = read_gemm(row, {})
+        except EmptyProblem:
+            yield Notice(str(row.error(None, "a size is 0, so nothing was timed; left out")))
+            continue
+        tile = {"tile": row.text("macro_tile").lower()} if "macro_tile" in row else {}
+        extra_fields = row.text("extra_fields", "")
+        case = carried_id(extra_fields.removeprefix("case=")) if extra_fields.startswith("case=") else None
+        case = case or imported_id("rocroller", problem.label, *pairs(settings | tile))
+        notes = Notes(extra=settings | tile)
+        record = timed(case, "rocroller/mean", [row.number("us") / 1e6], problem=problem, notes=notes)
+        # Each row is a solution, though the tile is all that it tells of one.
+        seen[case] += 1
+        yield replace(record, solution={"row": str(seen[case])})
+
+
+def row(measurement: Measurement) -> Sequence[Cell]:
+    cells = gemm_cells(measurement.problem, extras(measurement))
+    for column in ("a_type", "b_type", "c_type", "d_type", "bias_type"):
+        dtype = dtype_name(str(cells[column]))
+        cells[column] = _TYPE_NAMES.get(dtype, dtype)
+    cells["compute_type"] = re.sub(r"^(x?[fi]\d+)_r$", r"\1", str(cells["compute_type"]))
+    mean_s = summary_of(measurement).mean_s
+    speed = rates(measurement.problem, mean_s, Card())
+    figures = [round((speed.tflops or 0) * 1e3, 4), round(speed.gb_per_s or 0, 4), mean_s * 1e6]
+    tile = _macro_tile(measurement)
+    return [*map(cells.get, COLUMNS), *figures, tile, _grid_size(cells, tile), f"case={measurement.case}"]
+
+
+def _macro_tile(measurement: Measurement) -> str:
+    parameters = parameters_of(measurement.case)
+    ours = "x".join(parameters[name] for name in ("tile_m", "tile_n", "tile_k") if name in parameters)
+    tensile = re.match(r"MT([\dx]+)", measurement.rounds[0].notes.get("algorithm", ""))
+    return parameters.get("tile") or ours or (tensile[1] if tensile else extras(measurement).get("tile", ""))
+
+
+def _grid_size(cells: dict[str, Cell], tile: str) -> str:
+    """Tiles along m and n."""
+    sides = re.match(r"([1-9]\d{0,8})x([1-9]\d{0,8})", tile)
+    if not sides or cells["grouped_gemm"]:
+        return ""
+    return "x".join(
+        str(-(-int(str(cells[name])) // int(side))) for name, side in zip("mn", sides.groups(), strict=True)
+    )

@@ -1,0 +1,91 @@
+"""Our own CSV: one row per case, or per case and side. The last two columns make it lossless."""
+
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import asdict
+
+from gpubench.formats.results.fields import Fields
+from gpubench.formats.results.own_json import checked, read_measurement
+from gpubench.formats.results.records import Item, Judgement, Record, ResultSet, Side, Source, summary_of
+from gpubench.formats.results.tables import Cell, column_pattern, read_rows
+from gpubench.model.cards import Card, find_card
+from gpubench.model.case import benchmark_of
+from gpubench.model.gemm import Gemm
+from gpubench.model.machine import Machine
+from gpubench.model.metrics import rates
+from gpubench.model.results import Commit, Measurement
+
+MARKER = column_pattern("rounds_json")
+HEADER = (
+    *(
+        "case",
+        "benchmark",
+        "machine",
+        "device",
+        "commit",
+        "side",
+        "status",
+        "reason",
+        "verdict",
+        "ratio",
+        "low",
+    ),
+    *("high", "time_s", "mean_s", "min_s", "max_s", "sd_s", "rounds", "samples", "tflops", "gb_per_s"),
+    *("share_of_peak", "dtype", "trans", "m", "n", "k", "batch", "weight", "problem_json", "rounds_json"),
+)
+
+
+def row(
+    result_set: ResultSet, measurement: Measurement, judgements: Mapping[str, Judgement]
+) -> Sequence[Cell]:
+    machine, problem, stored = result_set.machine, measurement.problem, asdict(measurement)
+    cells = {
+        **stored,
+        **(vars(judgements[measurement.case]) if measurement.case in judgements else {}),
+        **(vars(problem) if isinstance(problem, Gemm) else {}),
+        "benchmark": benchmark_of(measurement.case),
+        "machine": machine and machine.name,
+        "device": machine and machine.device,
+        "commit": result_set.commit and result_set.commit.hash,
+        "side": result_set.side,
+        "rounds": len(measurement.rounds),
+        "samples": len(measurement.samples_s),
+        "problem_json": problem and json.dumps(stored["problem"], separators=(",", ":")),
+        "rounds_json": json.dumps(stored["rounds"], separators=(",", ":")),
+    }
+    if time_s := measurement.time_s:
+        speed = rates(problem, time_s, machine.card if machine else Card())
+        cells |= {"time_s": time_s, **vars(summary_of(measurement)), **vars(speed)}
+    return [cells.get(name) for name in HEADER]
+
+
+def read(source: Source) -> Iterator[Item]:
+    for line in read_rows(source, MARKER):
+        cells = line.cells
+        values = {name: cells.text(name, "") for name in ("case", "reason")}
+        words = {name: cells.text(name, "").lower() or None for name in ("status", "side", "verdict")}
+        numbers = {name: cells.number(name) for name in ("weight", "ratio", "low", "high") if name in cells}
+        parsed = {name: _parsed(cells, f"{name}_json") for name in ("problem", "rounds")}
+        every = values | words | numbers | parsed
+        fields = Fields(
+            every | {"all": every}, lambda path, text, at=cells: at.error(path[0] if path else None, text)
+        )  # type: ignore[misc]
+        if "verdict" in fields:
+            yield checked(fields, "all", Judgement)
+        card = find_card(cells.text("device", ""))
+        yield Record(
+            read_measurement(fields),
+            machine=Machine(cells.text("machine"), None, cells.text("device", ""), card)
+            if "machine" in cells
+            else None,
+            card=card,
+            commit=Commit(cells.text("commit"), 0) if "commit" in cells else None,
+            side=checked(fields, "side", Side | None),
+        )
+
+
+def _parsed(cells: Fields, column: str) -> object:
+    try:
+        return json.loads(cells.text(column, "null"))
+    except (ValueError, RecursionError):
+        raise cells.error(column, "not valid JSON; a spreadsheet may have cut the cell short") from None

@@ -1,0 +1,137 @@
+"""`command:` benchmarks: the team's own program, run once per round and read like an imported file."""
+
+import os
+import shlex
+import signal
+import subprocess
+import time
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from gpubench.formats.results.cases import as_cases, require_precision
+from gpubench.formats.results.reading import KNOWN_FORMATS, read_paths, read_source
+from gpubench.formats.results.records import Record, Source
+from gpubench.formats.text import MAX_TEXT_BYTES, read_text
+from gpubench.measure.tether import tethered
+from gpubench.model.case import benchmark_of
+from gpubench.model.command import Command
+from gpubench.model.errors import InputError
+from gpubench.model.machine import DeviceInfo
+from gpubench.model.results import CaseFailed, Measurement
+from gpubench.model.units import format_bytes
+from gpubench.repo.git import environment
+
+_TAIL_BYTES = 1000  # of each stream
+_POLL_S = 0.2
+
+
+def run_command(
+    command: Command, checkout: Path, device: DeviceInfo, roots: Sequence[str] = (".", "src")
+) -> list[Measurement]:
+    """One round of each case. If the program fails, one failure under the benchmark's bare name."""
+    started_at = time.time()
+    with TemporaryDirectory(prefix="gpubench-") as folder:
+        # Apart, since a warning in the middle of a JSON document would spoil it.
+        logs = Path(folder, "stdout"), Path(folder, "stderr")
+        try:
+            _execute(command, checkout, _environment(checkout, device, roots), logs)
+            cases = _read(command, checkout, device, logs)
+        except CaseFailed as failure:
+            reason = "\n".join(
+                [f"`{shlex.join(command.argv)}` {failure.reason}", *filter(None, map(_tail, logs))]
+            )
+            return [Measurement(command.benchmark, None, failure.status, reason)]
+    return [_as_one_round(one, device, started_at) for one in cases if command.keeps(one.case)]
+
+
+def spread_failure(measurements: Sequence[Measurement], known: Iterable[str]) -> list[Measurement]:
+    """A program that failed named no case, so its failure goes to each that it is known to have."""
+    cases = list(dict.fromkeys(known))
+    spread = []
+    for one in measurements:
+        own = (
+            []
+            if one.rounds or "/" in one.case
+            else [case for case in cases if benchmark_of(case) == one.case]
+        )
+        spread += [replace(one, case=case) for case in own if case != one.case] or [one]
+    return spread
+
+
+def _environment(checkout: Path, device: DeviceInfo, roots: Sequence[str]) -> dict[str, str]:
+    variables = environment() | {"PWD": str(checkout)}
+    # Otherwise a Python program would import the installed copy of the project at every commit.
+    paths = [*(str(checkout / root) for root in roots), variables.get("PYTHONPATH")]
+    variables["PYTHONPATH"] = os.pathsep.join(filter(None, paths))
+    if device.backend == "cuda":
+        variables["CUDA_VISIBLE_DEVICES"] = device.uuid
+    elif device.backend == "hip":
+        # These two count within the first, which now holds one card.
+        variables.pop("HIP_VISIBLE_DEVICES", None)
+        variables.pop("CUDA_VISIBLE_DEVICES", None)
+        variables["ROCR_VISIBLE_DEVICES"] = device.uuid
+    return variables
+
+
+def _execute(command: Command, checkout: Path, variables: dict[str, str], logs: tuple[Path, Path]) -> None:
+    deadline = time.monotonic() + command.timeout_s
+    # Appending, since a program may reopen /dev/stdout to write its results there.
+    with logs[0].open("ab") as output, logs[1].open("ab") as errors:
+        try:
+            if command.output:
+                (checkout / command.output).unlink(missing_ok=True)  # or the last round's would pass for new
+            with tethered(command.argv, cwd=checkout, env=variables, stdout=output, stderr=errors) as process:
+                while process.poll() is None:
+                    if time.monotonic() > deadline:
+                        advice = "raise `timeout` in the suite if it needs more"
+                        raise CaseFailed("timeout", f"did not finish in {command.timeout_s:g} s; {advice}")
+                    if max(log.stat().st_size for log in logs) > MAX_TEXT_BYTES:
+                        raise CaseFailed("crashed", f"printed more than {format_bytes(MAX_TEXT_BYTES)}")
+                    with suppress(subprocess.TimeoutExpired):
+                        process.wait(_POLL_S)
+        except OSError as error:
+            raise CaseFailed("crashed", f"could not start: {error.filename}: {error.strerror}") from None
+    if process.returncode < 0:
+        raise CaseFailed("crashed", f"was ended by a signal: {signal.strsignal(-process.returncode)}")
+    if process.returncode:
+        raise CaseFailed("crashed", f"exited with status {process.returncode}")
+
+
+def _read(command: Command, checkout: Path, device: DeviceInfo, logs: tuple[Path, Path]) -> list[Measurement]:
+    try:
+        if command.output:
+            items = read_paths([checkout / command.output], command.precision)
+        else:
+            items = read_source(Source("standard output", read_text(logs[0]), command.precision))
+            items = items or read_source(Source("standard error", read_text(logs[1]), command.precision))
+        records = [
+            replace(item, machine=None, commit=None, card=item.card.overridden_by(device.card))
+            for item in items
+            if isinstance(item, Record)
+        ]
+        require_precision(records, "add `precision: f16`, or another type, to the benchmark")
+        cases = as_cases(records, command.benchmark)
+    except InputError as error:
+        raise CaseFailed("crashed", f"gave output that cannot be read: {error}") from None
+    if not cases:
+        raise CaseFailed("crashed", f"printed no time; gpubench reads {KNOWN_FORMATS}")
+    return [record.measurement for record in cases]
+
+
+def _as_one_round(measurement: Measurement, device: DeviceInfo, started_at: float) -> Measurement:
+    """Repeats within one process are one observation."""
+    if not measurement.rounds:
+        return measurement
+    first = measurement.rounds[0]
+    notes = first.notes | {"card": device.uuid}
+    only = replace(first, samples_s=tuple(measurement.samples_s), started_at=started_at, notes=notes)
+    return replace(measurement, rounds=(only,))
+
+
+def _tail(log: Path) -> str:
+    with log.open("rb") as file:
+        file.seek(max(0, file.seek(0, os.SEEK_END) - _TAIL_BYTES))
+        return file.read().decode(errors="replace").strip()
