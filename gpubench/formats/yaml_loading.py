@@ -32,12 +32,20 @@ class _Loader(yaml.CSafeLoader):
     yaml_implicit_resolvers: dict[Any, Any] = {}  # noqa: RUF012
 
 
+class _Dumper(yaml.SafeDumper):
+    """Quotes the text that either version of YAML would read as something else."""
+
+    def ignore_aliases(self, data: object) -> bool:
+        return True
+
+
 def _construct_int(_: object, node: yaml.ScalarNode) -> int:
     return int(node.value, 16 if node.value.startswith("0x") else 10)
 
 
 for _name, (_pattern, _first) in _SCALARS.items():
-    _Loader.add_implicit_resolver(_TAG + _name, re.compile(f"(?:{_pattern})$"), _first)  # type: ignore[no-untyped-call]
+    for _resolver in (_Loader, _Dumper):
+        _resolver.add_implicit_resolver(_TAG + _name, re.compile(f"(?:{_pattern})$"), _first)  # type: ignore[no-untyped-call]
 _Loader.add_constructor(_TAG + "int", _construct_int)
 
 
@@ -50,6 +58,11 @@ class Document:
 
     def line(self, path: KeyPath = ()) -> int:
         return int(self._find(path)[1].start_mark.line) + 1
+
+    def spellings(self, path: KeyPath) -> tuple[str, ...]:
+        """The entries of a list of scalars as they were typed; nothing for a value that is not a list."""
+        node = self._find(path)[1]
+        return tuple(entry.value for entry in node.value) if isinstance(node, yaml.SequenceNode) else ()
 
     def error(self, path: KeyPath, message: str, *, at_key: bool = False) -> InputError:
         """`file:line:column: key.path: message`, for as much of the path as the document has."""
@@ -101,6 +114,12 @@ def load_document(text: str, name: str, *, allow_repeated_keys: bool = False) ->
     if len(documents) > 1:
         raise documents[1].error((), "a second document starts here; remove the '---' above it")
     return documents[0]
+
+
+def dump_yaml(data: object) -> str:
+    return yaml.dump(
+        data, Dumper=_Dumper, sort_keys=False, default_flow_style=None, allow_unicode=True, width=110
+    )
 
 
 def _construct(loader: _Loader, root: yaml.Node) -> Any:

@@ -1,0 +1,166 @@
+"""Every key of a suite file. The checks, the suggestions and the JSON Schema all come from here."""
+
+from typing import Annotated, Any, Required, get_args
+
+from pydantic import ConfigDict, Field, with_config
+from typing_extensions import TypedDict
+
+from gpubench.model.case import Backend, Inputs, Reference, TimerName
+from gpubench.model.gemm import Activation
+from gpubench.model.problems import HOST_KINDS, MemoryKind, MemoryOperation, RuntimeCall
+from gpubench.suite import lists, values
+from gpubench.suite.lists import many, swept
+from gpubench.suite.values import Value, choice, whole
+
+DIRECTIONS = ("d2d", "h2d", "d2h", "h2h", "peer")
+
+_FLAGS, _NUMBERS, _DTYPES = many(values.FLAG), many(values.NUMBER), many(values.dtype())
+_SIZES, _STRIDES, _BYTES = swept(whole(1)), swept(whole(0)), swept(values.BYTES)
+_BACKENDS = many(choice("back end", get_args(Backend)))
+_KINDS = many(choice("kind of memory", get_args(MemoryKind)))
+_PARAMETERS = dict[Annotated[str, values.IDENTIFIER], Annotated[Any, lists.PARAMETER]]  # type: ignore[misc]
+
+
+def _section(name: str, keys: dict[str, tuple[Any, str]], required: str = "") -> Any:
+    """A mapping with these keys and no others. Each key has a Value or a type, and a description."""
+    fields: dict[str, Any] = {}
+    for key, (kind, description) in keys.items():
+        annotations = (Any, kind) if isinstance(kind, Value) else (kind,)
+        field = Annotated[*annotations, Field(description=description)]  # type: ignore[valid-type]
+        fields[key] = Required[field] if key == required else field  # type: ignore[valid-type]
+    return with_config(ConfigDict(extra="forbid"))(TypedDict(name, fields, total=False))  # type: ignore[operator]
+
+
+def _some(item: Any) -> Any:
+    return Annotated[list[item], Field(min_length=1)]
+
+
+GEMM = {
+    "sizes": (lists.SIZES, "Entries [m, n, k], or {range: [...]} with a descriptor each for m, n and k."),
+    "m": (_SIZES, "Rows of D. With n and k, instead of sizes."),
+    "n": (_SIZES, "Columns of D."),
+    "k": (_SIZES, "The length of the sum."),
+    "from": (many(values.TEXT), "A command log, YAML problem list, CSV of shapes or Tensile config."),
+    "with_forks": (values.FLAG, "Also give the kernel the forks and groups of that Tensile config."),
+    "dtype": (_DTYPES, "The type of A, from which the other types follow. Default f32."),
+    "trans": (many(choice("trans", [a + b for a in "NTC" for b in "NTC"])), "op(A) and op(B). Default NN."),
+    "layout": (many(values.LAYOUT), "column (the default), row, or a letter each for A, B and C."),
+    "batch": (_SIZES, "Products per launch. Default 1."),
+    "alpha": (_NUMBERS, "Default 1."),
+    "beta": (_NUMBERS, "Default 0."),
+    **{f"{x}_type": (_DTYPES, f"The type of {x.upper()}.") for x in "bcd"},
+    "acc_type": (_DTYPES, "The type of the accumulator."),
+    **{f"ld{x}": (_SIZES, f"The leading dimension of {x.upper()}. Default packed.") for x in "abcd"},
+    **{
+        f"stride_{x}": (_STRIDES, f"Elements between batches of {x.upper()}. Default packed.") for x in "abcd"
+    },
+    "in_place": (_FLAGS, "C and D are one buffer."),
+    "scales": (many(values.SCALES), "The operands that have a scale factor, such as ab."),
+    "bias": (many(values.dtype(absent="none")), "The type of a vector with one value per row of D."),
+    "activation": (
+        many(choice("activation", get_args(Activation), absent="none")),
+        "Applied after the bias.",
+    ),
+    "amax": (_FLAGS, "Also give the largest magnitude of D."),
+    "sparse": (_FLAGS, "A has 2:4 structured sparsity."),
+}
+MEMORY = {
+    "operation": (
+        many(choice("operation", get_args(MemoryOperation))),
+        "Default copy; memset for that kernel.",
+    ),
+    "bytes": (_BYTES, "The size of one array, such as 8MiB."),
+    "direction": (many(choice("direction", DIRECTIONS)), "Between device (d) and host (h). Default d2d."),
+    "host": (many(choice("kind of host memory", HOST_KINDS)), "The host side of direction. Default pinned."),
+    "source": (_KINDS, "The memory that is read. With destination, instead of direction."),
+    "destination": (_KINDS, "The memory that is written."),
+    "dtype": (_DTYPES, "Default u8 for copy and memset, and f32 for the rest."),
+    "blocking": (_FLAGS, "Use the call that waits."),
+    "rows": (_SIZES, "Above 1, a pitched 2D copy."),
+    "pitch": (_BYTES, "Bytes from one row to the next. Default packed."),
+}
+RUNTIME = {
+    "call": (many(choice("call", get_args(RuntimeCall))), "The runtime call whose latency is timed."),
+    "bytes": (_BYTES, "The size that allocate asks for."),
+}
+METHOD = {
+    "timer": (many(choice("timer", get_args(TimerName), absent="auto")), "Default auto."),
+    "cache": (many(choice("cache state", ("cold", "warm"))), "Default cold, which rotates buffers."),
+    "load": (many(choice("load", ("burst", "sustained"))), "Default burst."),
+    "inputs": (many(choice("kind of input", get_args(Inputs))), "Default uniform."),
+    "flush_icache": (_FLAGS, "Flush the instruction cache before each launch (HIP)."),
+    "warmup": (whole(0), "Launches before timing. Default automatic."),
+    "launches": (whole(1), "Launches per sample. Default automatic."),
+    "rotation": (whole(1), "Sets of buffers. Default automatic."),
+    "samples": (whole(1), "Samples per round. Default automatic."),
+    "reference": (choice("reference", get_args(Reference)), "Where outputs are checked. Default auto."),
+}
+CARD = {
+    "cache": (values.BYTES, "The size of the last-level cache, such as 256MiB."),
+    "bandwidth": (values.BANDWIDTH, "Peak memory bandwidth, such as 5300GB/s."),
+    "peak": (
+        dict[Annotated[str, values.dtype()], Annotated[float, values.PEAK]],  # type: ignore[misc]
+        "Dense peaks by input type, such as {f16: 1307.4TFLOP/s}.",
+    ),
+}
+SWEEP = {
+    "kernel": (lists.KERNELS, "A built-in's name, a path or a wildcard; a list of them; or label: kernel."),
+    "entry": (values.IDENTIFIER, "The function to call. Default kernel."),
+    "block": (lists.EXTENTS, "A source kernel's threads per block: numbers, parameters or products."),
+    "tile": (lists.EXTENTS, "The elements of the output that one block computes. Default block."),
+    "gemm": (_section("Gemm", GEMM), "GEMM problems. Lists multiply out."),
+    "memory": (_section("Memory", MEMORY), "Memory operations. Lists multiply out."),
+    "runtime": (_section("Runtime", RUNTIME), "Latencies of runtime calls."),
+    "custom": (
+        dict[Annotated[str, values.IDENTIFIER], Annotated[Any, swept(values.SCALAR)]],  # type: ignore[misc]
+        "The sizes of an operation that its Python kernel defines. Lists multiply out.",
+    ),
+    "params": (_PARAMETERS, "Parameters common to all cases. Lists multiply out."),
+    "fork": (_PARAMETERS, "Parameters to sweep. They beat params."),
+    "groups": (
+        _some(_some(_PARAMETERS)),
+        "Lists of entries. A case takes one entry of each; they beat fork.",
+    ),
+    "method": (_section("Method", METHOD), "How the cases are timed."),
+    "weight": (values.WEIGHT, "How often the workload calls each of these problems."),
+}
+DEFAULTS = {
+    **SWEEP,
+    "backends": (_BACKENDS, "The back ends that run this benchmark. Default all."),
+    "threshold": (values.PERCENT, "The smallest change worth reporting, such as 2%."),
+    "timeout": (values.DURATION, "The limit for one round of a case, or one run of a command."),
+}
+COMMAND = {
+    "command": (lists.ARGV, "A benchmark program and its arguments, run in the checkout with no shell."),
+    "precision": (values.dtype(), "The GEMM type, where the command's output does not name it."),
+    "output": (values.TEXT, "The file that the command writes its results to. Default standard output."),
+}
+BENCHMARK = {
+    "name": (values.NAME, "The start of each case's id, and the benchmark's name in asv."),
+    **DEFAULTS,
+    "sweeps": (_some(_section("Sweep", SWEEP)), "Parts of the benchmark, each overriding some of its keys."),
+    **COMMAND,
+}
+SUITE = {
+    "backends": (_BACKENDS, "The first one present is used. Default [hip, cuda, cpu]."),
+    "build": (lists.ARGV, "A program and its arguments, run once in each commit's checkout."),
+    "build_timeout": (values.DURATION, "The limit for one build. Default 1h."),
+    "roots": (many(values.TEXT), "Folders that kernels import and include from. Default [., src]."),
+    "card": (_section("Card", CARD), "Overrides what is known of the card."),
+    "defaults": (_section("Defaults", DEFAULTS), "Keys that every benchmark inherits."),
+    "benchmarks": (_some(_section("Benchmark", BENCHMARK, "name")), "Named groups of cases."),
+}
+SuiteKeys = _section("Suite", SUITE, "benchmarks")
+
+# The keys of the mapping that stands under each name.
+SECTIONS: dict[str, dict[str, Any]] = {
+    "": SUITE,
+    "benchmarks": BENCHMARK,
+    "defaults": DEFAULTS,
+    "sweeps": SWEEP,
+    "gemm": GEMM,
+    "memory": MEMORY,
+    "runtime": RUNTIME,
+    "method": METHOD,
+    "card": CARD,
+}

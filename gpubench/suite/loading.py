@@ -1,0 +1,164 @@
+"""From a suite file to a Suite."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from gpubench.formats.text import display_name, read_text
+from gpubench.formats.yaml_loading import Document, load_document
+from gpubench.model.cards import Card
+from gpubench.model.case import Case, KernelRef, Method
+from gpubench.model.command import Command
+from gpubench.model.forks import Forks
+from gpubench.suite import problems
+from gpubench.suite.benchmark import Benchmark, Sweep
+from gpubench.suite.checking import check
+from gpubench.suite.expansion import Expansion
+from gpubench.suite.kernels import check_solves, read_kernels
+from gpubench.suite.keys import COMMAND, SWEEP
+from gpubench.suite.layers import Layer, Layers
+from gpubench.suite.parameters import parameters_of, read_forks, refuse_unused
+from gpubench.suite.suite import Suite
+from gpubench.suite.workloads import Part, Workloads
+
+MAX_SUITE_BYTES = 8 << 20
+
+_KINDS = ("gemm", "memory", "runtime", "custom")
+
+
+def load_suite(path: Path, root: Path | None = None) -> Suite:
+    """Paths in the suite start at `root`: by default the repository that holds it, or else its folder."""
+    document = load_document(read_text(path, MAX_SUITE_BYTES), display_name(path))
+    keys = check(document)
+    root = root or repository_root(path)
+    workloads = Workloads((root, path.parent))
+    benchmarks, commands = [], []
+    for layers in _entries(document, keys):
+        if "command" in layers.keys:
+            commands.append(_command(layers))
+        else:
+            benchmarks.append(_benchmark(layers, root, workloads))
+    top = Layers(document, [Layer((), keys)])
+    card = keys.get("card", {})
+    return Suite(
+        benchmarks=benchmarks,
+        command_benchmarks=commands,
+        backends=tuple(dict.fromkeys(keys.get("backends", Suite.backends))),
+        build=_argv(top, "build") if "build" in keys else (),
+        build_timeout_s=keys.get("build_timeout", Suite.build_timeout_s),
+        roots=tuple(top.inside_checkout("roots", folder) for folder in keys.get("roots", Suite.roots)),
+        card=Card(card.get("cache"), card.get("bandwidth"), card.get("peak", {})),
+        warnings=workloads.warnings,
+    )
+
+
+def repository_root(suite_path: Path) -> Path:
+    folders = suite_path.absolute().parents
+    return next((folder for folder in folders if (folder / ".git").exists()), folders[0])
+
+
+def _entries(document: Document, keys: Mapping[str, Any]) -> Iterator[Layers]:
+    defaults = Layer(("defaults",), keys.get("defaults", {}))
+    indices: dict[str, int] = {}
+    for index, entry in enumerate(keys["benchmarks"]):
+        layers = Layers(document, [defaults, Layer(("benchmarks", index), entry)])
+        # asv makes file names of them, and some disks ignore letter case.
+        if (first := indices.setdefault(entry["name"].lower(), index)) != index:
+            taken = (
+                f"'{entry['name']}' also names the benchmark on line {document.line(('benchmarks', first))}"
+            )
+            raise layers.error("name", f"{taken}; rename one, or join them with sweeps")
+        yield layers
+
+
+def _command(layers: Layers) -> Command:
+    keys = layers.keys
+    for key in layers.own.keys:
+        if key in SWEEP or key == "sweeps":
+            raise layers.error(key, f"a command's output names its cases, so it takes no '{key}'; remove one")
+    return Command(
+        keys["name"],
+        _argv(layers, "command"),
+        backends=keys.get("backends", Command.backends),
+        threshold=keys.get("threshold"),
+        timeout_s=keys.get("timeout", Command.timeout_s),
+        precision=keys.get("precision"),
+        output=layers.inside_checkout("output", keys["output"]) if "output" in keys else None,
+    )
+
+
+def _argv(layers: Layers, key: str) -> tuple[str, ...]:
+    """Arguments keep their spelling: `1e-3` and `010` are not ours to respell."""
+    return layers.document.spellings((*layers.stack[-1].path, key)) or layers.keys[key]
+
+
+def _benchmark(layers: Layers, root: Path, workloads: Workloads) -> Benchmark:
+    keys = layers.keys
+    for key in COMMAND.keys() & keys.keys():
+        raise layers.error(key, "only a benchmark with a command takes this key; remove it")
+    path = layers.stack[-1].path
+    inner = [Layer((*path, "sweeps", index), sweep) for index, sweep in enumerate(keys.get("sweeps", ()))]
+    sweeps, skipped = [], []
+    labels: dict[str, KernelRef] = {}
+    for stack in [Layers(layers.document, [*layers.stack, layer]) for layer in inner] or [layers]:
+        kernels = read_kernels(stack, root)
+        _check_labels(stack, kernels, labels)
+        refuse_unused(kernels, stack)
+        for part in _parts(stack, kernels, workloads):
+            sweeps.append(_sweep(stack, kernels, part))
+            skipped += part.skipped
+    backends, timeout_s = keys.get("backends", Case.backends), keys.get("timeout", Case.timeout_s)
+    return Benchmark(
+        keys["name"], sweeps, backends, keys.get("threshold"), timeout_s, list(dict.fromkeys(skipped))
+    )
+
+
+def _check_labels(layers: Layers, kernels: Sequence[KernelRef], labels: dict[str, KernelRef]) -> None:
+    for kernel in kernels:
+        first = labels.setdefault(kernel.label, kernel)
+        if (first.path, first.entry) != (kernel.path, kernel.entry):
+            raise layers.error(
+                "kernel",
+                f"the cases of {first.path}:{first.entry} and {kernel.path}:{kernel.entry} would share their "
+                "ids; label each, as in kernel: {old: a/gemm.py, new: b/gemm.py}",
+            )
+
+
+def _parts(layers: Layers, kernels: Sequence[KernelRef], workloads: Workloads) -> list[Part]:
+    alternatives = [(kind,) for kind in _KINDS]
+    # Defaults may serve benchmarks of several kinds, so they decide only for one that names none.
+    deciding = layers.own if layers.own.keys.keys() & set(_KINDS) else layers
+    kind = next((kind for kind in _KINDS if kind in deciding.one_of(*alternatives).keys), None)
+    if kind is None:
+        raise layers.error("", "no problems; add one of gemm, memory, runtime or custom")
+    for kernel in kernels:
+        check_solves(kernel, layers, kind)
+    section = layers.under(kind)
+    if kind == "memory":
+        return [Part(problems.memory_problems(section, _default_operation(layers, kernels)))]
+    if kind != "gemm":
+        return [Part((problems.runtime_problems if kind == "runtime" else problems.custom_problems)(section))]
+    section = section.one_of(("sizes",), ("m", "n", "k"), ("from", "with_forks"))
+    if section.keys.keys() & {"from", "with_forks"}:
+        return workloads.parts(section)
+    return [Part(problems.gemm_problems(section))]
+
+
+def _default_operation(layers: Layers, kernels: Sequence[KernelRef]) -> str:
+    paths = {kernel.path for kernel in kernels}
+    if {"memcpy", "memset"} <= paths:
+        raise layers.error("kernel", "memcpy and memset run different operations; give each a benchmark")
+    return "memset" if "memset" in paths else "copy"
+
+
+def _sweep(layers: Layers, kernels: Sequence[KernelRef], part: Part) -> Sweep:
+    forks = read_forks(layers, part.forks)
+    method = {"flush_icache": part.flush_icache, **layers.under("method").keys}
+    axes = {key: value if isinstance(value, tuple) else (value,) for key, value in reversed(method.items())}
+    return Sweep(
+        part.problems,
+        Expansion(Forks(axes), lambda values: replace(Method(), **values), lambda made: made.label),
+        {kernel: parameters_of(kernel, forks, layers) for kernel in kernels},
+        layers.keys.get("weight"),
+    )

@@ -1,0 +1,86 @@
+"""A loaded suite, and the choice of cases from it."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import chain
+
+from gpubench.model.cards import Card
+from gpubench.model.case import Backend, Case
+from gpubench.model.command import Command
+from gpubench.model.errors import InputError
+from gpubench.suite import selection
+from gpubench.suite.benchmark import Benchmark
+from gpubench.suite.expansion import distinct
+from gpubench.suite.selection import MAX_CASES, MAX_SEARCHED, Selector
+
+
+@dataclass(frozen=True, kw_only=True)
+class Suite:
+    """In its methods a back end of None means any, and `patterns` are those of `--bench`."""
+
+    benchmarks: Sequence[Benchmark] = ()
+    command_benchmarks: Sequence[Command] = ()
+    backends: tuple[Backend, ...] = Case.backends
+    build: tuple[str, ...] = ()
+    build_timeout_s: float = 3600.0
+    roots: tuple[str, ...] = (".", "src")
+    card: Card = field(default_factory=Card)
+    warnings: Sequence[str] = ()  # about the files that problems were read from
+
+    def count(self, backend: str | None = None) -> int:
+        return sum(benchmark.count for benchmark in self._on(backend))
+
+    def cases(self, backend: str | None = None, patterns: Sequence[str] = ()) -> Iterator[Case]:
+        chosen = self._selectors(patterns)
+        return self._search(self._scopes(backend, chosen), chosen)
+
+    def select(self, backend: str | None = None, patterns: Sequence[str] = ()) -> list[Case]:
+        """The cases to measure, each once. A sweep that no run could finish is refused."""
+        chosen = self._selectors(patterns)
+        scopes = self._scopes(backend, chosen)
+        parts = list(chain.from_iterable(scopes))
+        if sum(part.count for part in parts) > (MAX_SEARCHED if chosen else MAX_CASES):
+            raise _too_many(parts)
+        cases: dict[str, Case] = {}
+        for case in self._search(scopes, chosen):
+            cases.setdefault(case.id, case)
+            if len(cases) > MAX_CASES:
+                raise _too_many(parts)
+        return list(cases.values())
+
+    def commands(self, backend: str | None = None, patterns: Sequence[str] = ()) -> list[Command]:
+        """Their ids are not known yet, so a pattern chooses a command by the part before its first slash."""
+        chosen = self._selectors(patterns)
+        commands = []
+        for command in self.command_benchmarks:
+            aimed = [s for s in chosen if not s.exact and s.aims_at(command.benchmark)]
+            if backend in (None, *command.backends) and (aimed or not chosen):
+                is_whole = any(selector.matches(command.benchmark) for selector in aimed)
+                commands.append(replace(command, patterns=() if is_whole else tuple(s.regex for s in aimed)))
+        return commands
+
+    def _on(self, backend: str | None) -> list[Benchmark]:
+        return [benchmark for benchmark in self.benchmarks if backend in (None, *benchmark.backends)]
+
+    def _selectors(self, patterns: Sequence[str]) -> list[Selector]:
+        return selection.selectors(patterns, self.benchmarks, [c.benchmark for c in self.command_benchmarks])
+
+    def _scopes(self, backend: str | None, chosen: Sequence[Selector]) -> list[list[Benchmark]]:
+        names = [*(b.name for b in self.benchmarks), *(c.benchmark for c in self.command_benchmarks)]
+        return [selection.scopes(benchmark, chosen, names) for benchmark in self._on(backend)]
+
+    @staticmethod
+    def _search(scopes: Sequence[Sequence[Benchmark]], chosen: Sequence[Selector]) -> Iterator[Case]:
+        for parts in scopes:
+            cases = chain.from_iterable(selection.matching(part, chosen) for part in parts)
+            yield from distinct(cases, lambda case: case.id) if len(parts) > 1 else cases
+
+
+def _too_many(parts: Sequence[Benchmark]) -> InputError:
+    largest = max(parts, key=lambda part: part.count)
+    return InputError(
+        f"{sum(part.count for part in parts):,} cases are too many: one run takes at most {MAX_CASES:,}, and "
+        f"{largest.name} has {largest.count:,}. Shorten its lists and ranges in the suite, or narrow the run "
+        f"with --bench, naming another benchmark or fixing a size and parameters as in "
+        f"--bench '{next(largest.cases()).id}'"
+    )

@@ -1,0 +1,85 @@
+"""`gemm: {from: FILE}`: the problems of a real workload, weighted by their calls."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from gpubench.formats.problems.entries import Entry
+from gpubench.formats.problems.groups import Called, Group, Skipped
+from gpubench.formats.problems.reading import read_problems
+from gpubench.model.forks import Axes, Forks
+from gpubench.suite.layers import Layers
+from gpubench.suite.problems import Problems, Weighted, expand
+
+
+@dataclass(frozen=True)
+class Part:
+    """Some of a sweep's problems, with what their file says of how to run them."""
+
+    problems: Problems
+    skipped: Sequence[Skipped] = ()
+    forks: Forks = field(default_factory=Forks)
+    flush_icache: tuple[bool, ...] = (False,)
+
+
+class Workloads:
+    """Reads each file once, however many benchmarks name it."""
+
+    def __init__(self, folders: Sequence[Path]) -> None:
+        self._folders = folders
+        self._groups: dict[tuple[Path, ...], list[Group]] = {}
+
+    @property
+    def warnings(self) -> list[str]:
+        return [warning for groups in self._groups.values() for group in groups for warning in group.warnings]
+
+    def parts(self, section: Layers) -> list[Part]:
+        if "from" not in section.keys:
+            raise section.error("with_forks", "there is no config to take forks from; add from: FILE")
+        paths = tuple(self._find(section, index, name) for index, name in enumerate(section.keys["from"]))
+        if paths not in self._groups:
+            self._groups[paths] = read_problems(paths)
+        groups = self._groups[paths]
+        if not any(group.entries for group in groups):
+            raise section.error("from", "this Tensile config has no sizes; write from: [CONFIG, SIZES]")
+        return [_part(section, group) for group in groups]
+
+    def _find(self, section: Layers, index: int, name: str) -> Path:
+        for folder in self._folders:
+            if (folder / name).is_file():
+                return (folder / name).absolute()
+        raise section.error(
+            "from", f"there is no file '{name}' in {self._folders[0]} or beside the suite", index
+        )
+
+
+def _part(section: Layers, group: Group) -> Part:
+    # The benchmark's own keys override the file. Defaults only fill what it leaves open.
+    changes = {
+        key: values
+        for key, values in section.keys.items()
+        if key in group.unstated or (key in section.own.keys and key not in ("from", "with_forks"))
+    }
+    called = _merged(group.runnable, changes, section) if changes and group.calls else group.runnable
+    problems = expand(section, {**changes, "called": called}, _changed)
+    forks = group.forks if section.keys.get("with_forks") else Forks()
+    return Part(problems, group.skipped, forks, group.flush_icache)
+
+
+def _changed(values: dict[str, Any]) -> Weighted:
+    entry, calls = values.pop("called")
+    return replace(entry.gemm(), **values) if values else entry.gemm(), calls
+
+
+def _merged(runnable: Collection[Called], changes: Axes, section: Layers) -> tuple[Called, ...]:
+    """Problems that differ only in what the suite overrides become one, with all their calls."""
+    first: Mapping[str, tuple[Any]] = {key: (next(iter(values)),) for key, values in changes.items()}
+    make = expand(section, {**first, "called": ()}, _changed).make
+    values = {key: value for key, (value,) in first.items()}
+    merged: dict[str, tuple[Entry, float]] = {}
+    for entry, calls in runnable:
+        label = make({**values, "called": (entry, calls)})[0].label
+        kept, so_far = merged.get(label, (entry, 0))
+        merged[label] = kept, so_far + (calls or 0)
+    return tuple(merged.values())
