@@ -1,0 +1,56 @@
+"""What a run hands to its report. Samples are summed up, so a long range takes little memory."""
+
+import statistics
+from dataclasses import dataclass
+
+from gpubench.model.machine import Machine
+from gpubench.model.metrics import Summary, summarize
+from gpubench.model.problems import Problem
+from gpubench.model.results import Commit, Measurement, Status
+
+
+@dataclass(frozen=True, slots=True)
+class Reading:
+    """A measurement without its samples."""
+
+    case: str
+    problem: Problem | None
+    status: Status
+    reason: str
+    time_s: float | None
+    spread: float | None  # the sample SD of the rounds' times, as a fraction of the time
+    samples: Summary | None
+    rounds: int
+    method: str | None
+    verified: bool
+
+    @classmethod
+    def of(cls, measurement: Measurement) -> "Reading":
+        rounds, time_s = measurement.rounds, measurement.time_s
+        return cls(
+            case=measurement.case,
+            problem=measurement.problem,
+            status=measurement.status,
+            reason=measurement.reason,
+            time_s=time_s,
+            spread=statistics.stdev(r.time_s for r in rounds) / time_s if time_s and rounds[1:] else None,
+            samples=summarize(measurement.samples_s) if rounds else None,
+            rounds=len(rounds),
+            method=rounds[-1].method if rounds else None,
+            verified=measurement.verified,
+        )
+
+    @property
+    def is_broken(self) -> bool:
+        """A kernel that a commit lacks, or that the device cannot run, is no fault."""
+        return self.status not in ("ok", "absent", "unsupported")
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """The selected cases at one commit on one machine, whether measured now or earlier."""
+
+    machine: Machine
+    commit: Commit | None  # None is a dirty working tree, which is never filed
+    readings: tuple[Reading, ...]
+    skipped: int  # how many of the readings were finished before this run

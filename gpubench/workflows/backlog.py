@@ -1,0 +1,81 @@
+"""What a run was asked for, and how much of that is still to do at a commit."""
+
+import hashlib
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+from gpubench.model.case import Case, benchmark_of
+from gpubench.model.command import Command
+from gpubench.model.results import Measurement
+
+# The least that can be measured by itself: a command's cases come all at once.
+Work = Case | Command
+
+
+def name_of(work: Work) -> str:
+    return work.id if isinstance(work, Case) else work.benchmark
+
+
+def case_ids(work: Work, known: Mapping[str, object]) -> list[str]:
+    """Those of the known cases that this work measures."""
+    if isinstance(work, Case):
+        return [work.id] if work.id in known else []
+    return [case for case in known if benchmark_of(case) == work.benchmark]
+
+
+@dataclass(frozen=True)
+class Shard:
+    """One of `count` parts, from 0. A case's part depends on its id alone, so it stays as the suite grows."""
+
+    index: int = 0
+    count: int = 1
+
+    def holds(self, work: Work) -> bool:
+        digest = hashlib.sha256(name_of(work).encode()).digest()
+        return int.from_bytes(digest[:8]) % self.count == self.index
+
+    def divided(self, parts: int) -> list["Shard"]:
+        return [Shard(self.index + self.count * part, self.count * parts) for part in range(parts)]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Request:
+    patterns: tuple[str, ...] = ()
+    shard: Shard = Shard()
+    rounds: int = 5
+    gpus: str | None = None
+    machine: str | None = None
+    # A time and not a flag, so that a resubmitted job keeps the rounds that it has already replaced.
+    replace_before: float | None = None
+    retry: bool = False
+    only_changes: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Task:
+    work: Work
+    rounds: int  # that are missing
+    verify: bool
+    replaces: tuple[str, ...]  # stored cases that give way once there is something new
+
+
+def tasks(selection: Sequence[Work], stored: Mapping[str, Measurement], request: Request) -> Iterator[Task]:
+    """The work that is not finished. A failure is finished, like a full set of rounds."""
+    for work in selection:
+        earlier = [stored[case] for case in case_ids(work, stored)]
+        replaces = tuple(m.case for m in earlier if _is_stale(m, request))
+        kept = [m for m in earlier if m.case not in replaces]
+        if replaces or not kept:
+            missing = request.rounds
+        elif any(m.case == name_of(work) and m.status != "ok" for m in kept):
+            missing = 0
+        else:
+            missing = max((request.rounds - len(m.rounds) for m in kept if m.rounds), default=0)
+        if missing > 0:
+            yield Task(work, missing, not any(m.verified for m in kept), replaces)
+
+
+def _is_stale(measurement: Measurement, request: Request) -> bool:
+    if not measurement.rounds:
+        return request.retry or request.replace_before is not None
+    return measurement.rounds[0].started_at < (request.replace_before or 0)

@@ -1,0 +1,55 @@
+"""Keeps each case on one card through a history: two cards of one model differ by more than a small step."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+
+from gpubench.model.machine import DeviceInfo
+from gpubench.model.progress import Progress
+from gpubench.model.results import Measurement
+from gpubench.workflows import cards
+from gpubench.workflows.backlog import Work, case_ids, name_of
+
+Assignment = Mapping[str, DeviceInfo]  # by the work's name
+
+# Several commits vote, so that one run on other cards does not move a case for good.
+_VOTES = 9
+
+
+def assign(
+    selection: Sequence[Work],
+    devices: Sequence[DeviceInfo],
+    history: Iterable[Mapping[str, Measurement]],
+    progress: Progress,
+) -> Assignment:
+    """`history` has the stored commits, newest first."""
+    usual = _usual_cards(selection, history)
+    present = {device.uuid for device in devices}
+    homes = {name: next((card for card in used if card in present), None) for name, used in usual.items()}
+    shares = cards.split(map(name_of, selection), devices, homes.get)
+    if moved := [name for name, used in usual.items() if used and homes[name] != used[0]]:
+        progress.say(
+            f"{len(moved)} of {len(selection)} cases, such as {moved[0]}, have their history on a card that "
+            f"this run does not use ({usual[moved[0]][0]}). The change of card can show as a step."
+        )
+    if len(selection) >= len(devices) and (idle := sum(not share for share in shares)):
+        progress.say(
+            f"{idle} of {len(devices)} cards stay idle, because each case stays on the card of its history. "
+            "To spread them, start a new history with --machine NAME."
+        )
+    return {name: device for device, share in zip(devices, shares, strict=True) for name in share}
+
+
+def _usual_cards(
+    selection: Sequence[Work], history: Iterable[Mapping[str, Measurement]]
+) -> dict[str, list[str]]:
+    """The cards that measured each piece of work lately, the most used first."""
+    votes: dict[str, Counter[str | None]] = {name_of(work): Counter() for work in selection}
+    undecided = selection
+    for stored in history:
+        for work in undecided:
+            if earlier := [stored[case] for case in case_ids(work, stored)]:
+                used = (r.notes.get("card") for measurement in earlier for r in measurement.rounds)
+                votes[name_of(work)][next(used, None)] += 1
+        if not (undecided := [work for work in undecided if votes[name_of(work)].total() < _VOTES]):
+            break
+    return {name: [card for card, _ in counts.most_common() if card] for name, counts in votes.items()}

@@ -1,0 +1,72 @@
+"""What runs on a node: an ordinary run that tells its progress through a file."""
+
+import signal
+import sys
+import time
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from gpubench.model.errors import GpubenchError
+from gpubench.model.progress import Progress
+from gpubench.model.readings import Outcome
+from gpubench.model.results import Commit
+from gpubench.repo import Config
+from gpubench.workflows.backlog import Request
+from gpubench.workflows.project import Project
+from gpubench.workflows.run import run
+
+# Spares a shared file system.
+_WRITE_INTERVAL_S = 1.0
+
+
+@dataclass(frozen=True)
+class Job:
+    config: Config
+    results: Path
+    commits: tuple[Commit, ...]
+    request: Request
+    tally: Path  # holds the rounds done and the rounds to do
+
+    def __call__(self) -> list[Outcome] | str:
+        """The outcomes, or why there are none."""
+        # submitit ignores SIGTERM, to have time for a checkpoint. The journals are ours, so just go.
+        signal.signal(signal.SIGTERM, signal.SIG_DFL)
+        try:
+            return run(Project(self.config, self.results), self.commits, self.request, _Tally(self.tally))
+        except (GpubenchError, OSError) as error:
+            return str(error)
+
+    def progress(self) -> tuple[int, int] | None:
+        """Of the current attempt, once it has begun."""
+        with suppress(OSError, ValueError):
+            done, total = map(int, self.tally.read_text().split())
+            return done, total
+        return None
+
+
+class _Tally(Progress):
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._done = self._total = 0
+        self._written_at = 0.0
+
+    def start(self, label: str, total: int) -> None:
+        self.say(label)
+        self._total += total
+        self._write()
+
+    def advance(self, steps: int = 1) -> None:
+        is_first = not self._done
+        self._done += steps
+        if is_first or self._done == self._total or time.monotonic() > self._written_at + _WRITE_INTERVAL_S:
+            self._write()
+
+    def say(self, message: str) -> None:
+        sys.stderr.write(message + "\n")  # the job's log
+
+    def _write(self) -> None:
+        self._written_at = time.monotonic()
+        draft = self._path.with_suffix(".draft")
+        draft.write_text(f"{self._done} {self._total}")
+        draft.replace(self._path)

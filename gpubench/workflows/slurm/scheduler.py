@@ -1,0 +1,97 @@
+"""Talks to Slurm. submitit submits; squeue says what is alive, since many clusters have no sacct."""
+
+import os
+import shutil
+import subprocess
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from gpubench.model.errors import CannotMeasure, InputError
+
+_ANSWER_TIMEOUT_S = 120
+
+
+@dataclass(frozen=True, kw_only=True)
+class Resources:
+    """In sbatch's spelling. None leaves the choice to the cluster."""
+
+    partition: str | None = None
+    gres: str | None = None
+    time: str | None = None
+
+
+class Scheduler:
+    """This user's jobs of one name."""
+
+    def __init__(self, name: str, folder: Path, resources: Resources) -> None:
+        try:
+            import submitit
+        except ImportError:
+            raise CannotMeasure("--slurm needs submitit: run `pip install submitit`") from None
+        if absent := [tool for tool in ("sbatch", "squeue", "scancel", "srun") if not shutil.which(tool)]:
+            raise CannotMeasure(f"{absent[0]} is not on PATH; use --slurm on a login node of the cluster")
+        self._submitit = submitit
+        self._folder = folder
+        self._ours = (f"--name={name}", f"--user={os.getuid()}")
+        self._executor = submitit.SlurmExecutor(folder)
+        self._executor.update_parameters(
+            job_name=name,
+            partition=resources.partition,
+            gres=resources.gres,
+            time=resources.time,
+            wckey=None,
+            stderr_to_stdout=True,
+            # In a job step, submitit's warning signal would reach the workers too, and look like a crash.
+            use_srun=False,
+        )
+
+    def submit(self, functions: Sequence[Callable[[], object]]) -> list[str]:
+        """The jobs' ids."""
+        try:
+            return [job.job_id for job in self._executor.submit_array(functions)]
+        except self._submitit.core.utils.FailedJobError as error:
+            raise InputError(
+                f"Slurm refused the jobs: {str(error).strip()}\n"
+                "Check --partition, --gres and --time against `sinfo -o '%P %G %l'`"
+            ) from None
+
+    def alive(self) -> dict[str, str]:
+        """The state of each job that has not ended, by id."""
+        lines = self._ask("squeue", "--noheader", "--array", "--all", "--format=%i|%T|%r").splitlines()
+        rows = (line.strip().split("|", 2) for line in lines)
+        return {
+            job: state.lower() + (f" ({reason})" if state == "PENDING" and reason != "None" else "")
+            for job, state, reason in rows
+        }
+
+    def cancel(self) -> None:
+        self._ask("scancel")
+
+    def result(self, job_id: str) -> Any:
+        """What an ended job returned, or None if it died."""
+        job = self._submitit.SlurmJob(self._folder, job_id)
+        # Without the file, submitit would ask sacct and wait for ever.
+        if job.paths.result_pickle.exists() and not job.exception():
+            return job.result()
+        return None
+
+    def log(self, job_id: str) -> Path:
+        return Path(self._submitit.SlurmJob(self._folder, job_id).paths.stdout)
+
+    def _ask(self, *command: str) -> str:
+        # Defaults such as SQUEUE_STATES or SCANCEL_PARTITION would hide jobs from us.
+        variables = {k: v for k, v in os.environ.items() if not k.startswith(("SQUEUE_", "SCANCEL_"))}
+        try:
+            return subprocess.run(
+                [*command, *self._ours],
+                capture_output=True,
+                text=True,
+                check=True,
+                env=variables,
+                timeout=_ANSWER_TIMEOUT_S,
+            ).stdout
+        except subprocess.SubprocessError as error:
+            detail = error.stderr.strip() if isinstance(error, subprocess.CalledProcessError) else "no answer"
+            raise CannotMeasure(f"{command[0]} failed: {detail}") from None
