@@ -79,10 +79,9 @@ class Document:
             if isinstance(value, yaml.SequenceNode) and isinstance(step, int) and step < len(value.value):
                 key = value = value.value[step]
                 spelled += f"[{step}]"
-            elif isinstance(value, yaml.MappingNode):
-                if pairs := [pair for pair in value.value if pair[0].value == str(step)]:
-                    key, value = pairs[-1]
-                    spelled += f".{step}"
+            elif isinstance(value, yaml.MappingNode) and (pairs := _named(value, step)):
+                key, value = pairs[-1]
+                spelled += f".{step}"
         return key, value, spelled
 
 
@@ -128,6 +127,10 @@ def _construct(loader: _Loader, root: yaml.Node) -> Any:
     except (ValueError, KeyError, AttributeError, IndexError):
         problem = "a value does not fit its '!!' tag; remove the tag"
         raise yaml.MarkedYAMLError(problem=problem, problem_mark=root.start_mark) from None
+
+
+def _named(mapping: yaml.MappingNode, key: object) -> list[tuple[yaml.Node, yaml.Node]]:
+    return [pair for pair in mapping.value if pair[0].value == str(key)]
 
 
 def _is_on_one_line(node: yaml.Node) -> bool:

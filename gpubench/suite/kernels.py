@@ -17,8 +17,8 @@ _SOLVES = {"blas": "gemm", "blaslt": "gemm", "memcpy": "memory", "memset": "memo
 
 def read_kernels(layers: Layers, root: Path) -> list[KernelRef]:
     """A lone kernel has no label. In a list or a wildcard each has one, even if it is the only one today."""
-    if "kernel" not in layers.keys:
-        raise layers.error("", "no kernel; write kernel: blas, kernel: path/file.py:name, or a command")
+    if not layers.keys.get("kernel"):
+        raise layers.error("kernel", "no kernel; write kernel: blas, kernel: path/file.py:name, or a command")
     written = layers.keys["kernel"]
     if isinstance(written, str):
         kernels = _references(layers, root, written)

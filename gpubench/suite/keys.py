@@ -1,39 +1,63 @@
 """Every key of a suite file. The checks, the suggestions and the JSON Schema all come from here."""
 
-from typing import Annotated, Any, Required, get_args
-
-from pydantic import ConfigDict, Field, with_config
-from typing_extensions import TypedDict
+from typing import Any, get_args
 
 from gpubench.model.case import Backend, Inputs, Reference, TimerName
+from gpubench.model.errors import suggest
 from gpubench.model.gemm import Activation
 from gpubench.model.problems import HOST_KINDS, MemoryKind, MemoryOperation, RuntimeCall
 from gpubench.suite import lists, values
 from gpubench.suite.lists import many, swept
+from gpubench.suite.nesting import Keys, list_of, mapping_of, section
 from gpubench.suite.values import Value, choice, whole
 
-DIRECTIONS = ("d2d", "h2d", "d2h", "h2h", "peer")
+SECTIONS: dict[str, Keys] = {}  # by the key that each stands under
+DEFINITIONS: dict[str, Any] = {}  # the parts of the JSON Schema that several keys share
 
-_FLAGS, _NUMBERS, _DTYPES = many(values.FLAG), many(values.NUMBER), many(values.dtype())
-_SIZES, _STRIDES, _BYTES = swept(whole(1)), swept(whole(0)), swept(values.BYTES)
-_BACKENDS = many(choice("back end", get_args(Backend)))
-_KINDS = many(choice("kind of memory", get_args(MemoryKind)))
-_PARAMETERS = dict[Annotated[str, values.IDENTIFIER], Annotated[Any, lists.PARAMETER]]  # type: ignore[misc]
-
-
-def _section(name: str, keys: dict[str, tuple[Any, str]], required: str = "") -> Any:
-    """A mapping with these keys and no others. Each key has a Value or a type, and a description."""
-    fields: dict[str, Any] = {}
-    for key, (kind, description) in keys.items():
-        annotations = (Any, kind) if isinstance(kind, Value) else (kind,)
-        field = Annotated[*annotations, Field(description=description)]  # type: ignore[valid-type]
-        fields[key] = Required[field] if key == required else field  # type: ignore[valid-type]
-    return with_config(ConfigDict(extra="forbid"))(TypedDict(name, fields, total=False))  # type: ignore[operator]
+# Names from other tools, and guesses, that no spelling distance would find.
+_MEANT = {
+    "a_type": "dtype",
+    "batch_count": "batch",
+    "common": "params",
+    "compute_type": "acc_type",
+    "precision": "dtype",
+    "shapes": "sizes",
+    "size": "bytes",
+}
 
 
-def _some(item: Any) -> Any:
-    return Annotated[list[item], Field(min_length=1)]
+def _shared(name: str, value: Value) -> Value:
+    DEFINITIONS[name] = value.schema
+    return Value(value.read, {"allOf": [{"$ref": f"#/definitions/{name}"}]})
 
+
+def _section(name: str, keys: Keys, required: str = "") -> Value:
+    SECTIONS[name] = keys
+    mapping = section(keys, lambda key: _way_out(key, keys), required)
+    return _shared(name, mapping) if name else mapping
+
+
+def _way_out(key: str, keys: Keys) -> str:
+    if _MEANT.get(key) in keys:
+        return f"did you mean '{_MEANT[key]}'?"
+    homes = [
+        f"under '{name}'" if name else "at the top" for name, others in SECTIONS.items() if key in others
+    ]
+    nearest = suggest(key, keys)
+    if not homes:
+        return nearest
+    belongs = f"it belongs {' or '.join(homes)}"
+    return f"{nearest} Otherwise {belongs}" if nearest.startswith("did") else belongs
+
+
+_FLAGS, _NUMBERS = _shared("flags", many(values.FLAG)), many(values.NUMBER)
+_DTYPES = _shared("dtypes", many(values.dtype()))
+_SIZES, _STRIDES = _shared("counts", swept(whole(1))), _shared("strides", swept(whole(0)))
+_BYTES = _shared("bytes", swept(values.BYTES))
+_BACKENDS = _shared("backends", many(choice("back end", get_args(Backend))))
+_KINDS = _shared("kinds", many(choice("kind of memory", get_args(MemoryKind))))
+_PARAMETERS = _shared("parameters", lists.PARAMETERS)
+_DIRECTIONS = ("d2d", "h2d", "d2h", "h2h", "peer")
 
 GEMM = {
     "sizes": (lists.SIZES, "Entries [m, n, k], or {range: [...]} with a descriptor each for m, n and k."),
@@ -70,7 +94,7 @@ MEMORY = {
         "Default copy; memset for that kernel.",
     ),
     "bytes": (_BYTES, "The size of one array, such as 8MiB."),
-    "direction": (many(choice("direction", DIRECTIONS)), "Between device (d) and host (h). Default d2d."),
+    "direction": (many(choice("direction", _DIRECTIONS)), "Between device (d) and host (h). Default d2d."),
     "host": (many(choice("kind of host memory", HOST_KINDS)), "The host side of direction. Default pinned."),
     "source": (_KINDS, "The memory that is read. With destination, instead of direction."),
     "destination": (_KINDS, "The memory that is written."),
@@ -99,7 +123,7 @@ CARD = {
     "cache": (values.BYTES, "The size of the last-level cache, such as 256MiB."),
     "bandwidth": (values.BANDWIDTH, "Peak memory bandwidth, such as 5300GB/s."),
     "peak": (
-        dict[Annotated[str, values.dtype()], Annotated[float, values.PEAK]],  # type: ignore[misc]
+        mapping_of(values.dtype(), values.PEAK),
         "Dense peaks by input type, such as {f16: 1307.4TFLOP/s}.",
     ),
 }
@@ -108,20 +132,20 @@ SWEEP = {
     "entry": (values.IDENTIFIER, "The function to call. Default kernel."),
     "block": (lists.EXTENTS, "A source kernel's threads per block: numbers, parameters or products."),
     "tile": (lists.EXTENTS, "The elements of the output that one block computes. Default block."),
-    "gemm": (_section("Gemm", GEMM), "GEMM problems. Lists multiply out."),
-    "memory": (_section("Memory", MEMORY), "Memory operations. Lists multiply out."),
-    "runtime": (_section("Runtime", RUNTIME), "Latencies of runtime calls."),
+    "gemm": (_section("gemm", GEMM), "GEMM problems. Lists multiply out."),
+    "memory": (_section("memory", MEMORY), "Memory operations. Lists multiply out."),
+    "runtime": (_section("runtime", RUNTIME), "Latencies of runtime calls."),
     "custom": (
-        dict[Annotated[str, values.IDENTIFIER], Annotated[Any, swept(values.SCALAR)]],  # type: ignore[misc]
+        _shared("custom", mapping_of(values.IDENTIFIER, swept(values.SCALAR))),
         "The sizes of an operation that its Python kernel defines. Lists multiply out.",
     ),
     "params": (_PARAMETERS, "Parameters common to all cases. Lists multiply out."),
     "fork": (_PARAMETERS, "Parameters to sweep. They beat params."),
     "groups": (
-        _some(_some(_PARAMETERS)),
+        list_of(list_of(_PARAMETERS)),
         "Lists of entries. A case takes one entry of each; they beat fork.",
     ),
-    "method": (_section("Method", METHOD), "How the cases are timed."),
+    "method": (_section("method", METHOD), "How the cases are timed."),
     "weight": (values.WEIGHT, "How often the workload calls each of these problems."),
 }
 DEFAULTS = {
@@ -138,7 +162,10 @@ COMMAND = {
 BENCHMARK = {
     "name": (values.NAME, "The start of each case's id, and the benchmark's name in asv."),
     **DEFAULTS,
-    "sweeps": (_some(_section("Sweep", SWEEP)), "Parts of the benchmark, each overriding some of its keys."),
+    "sweeps": (
+        list_of(_section("sweeps", SWEEP)),
+        "Parts of the benchmark, each overriding some of its keys.",
+    ),
     **COMMAND,
 }
 SUITE = {
@@ -146,21 +173,8 @@ SUITE = {
     "build": (lists.ARGV, "A program and its arguments, run once in each commit's checkout."),
     "build_timeout": (values.DURATION, "The limit for one build. Default 1h."),
     "roots": (many(values.TEXT), "Folders that kernels import and include from. Default [., src]."),
-    "card": (_section("Card", CARD), "Overrides what is known of the card."),
-    "defaults": (_section("Defaults", DEFAULTS), "Keys that every benchmark inherits."),
-    "benchmarks": (_some(_section("Benchmark", BENCHMARK, "name")), "Named groups of cases."),
+    "card": (_section("card", CARD), "Overrides what is known of the card."),
+    "defaults": (_section("defaults", DEFAULTS), "Keys that every benchmark inherits."),
+    "benchmarks": (list_of(_section("benchmarks", BENCHMARK, "name")), "Named groups of cases."),
 }
-SuiteKeys = _section("Suite", SUITE, "benchmarks")
-
-# The keys of the mapping that stands under each name.
-SECTIONS: dict[str, dict[str, Any]] = {
-    "": SUITE,
-    "benchmarks": BENCHMARK,
-    "defaults": DEFAULTS,
-    "sweeps": SWEEP,
-    "gemm": GEMM,
-    "memory": MEMORY,
-    "runtime": RUNTIME,
-    "method": METHOD,
-    "card": CARD,
-}
+WHOLE_FILE = _section("", SUITE, "benchmarks")

@@ -70,7 +70,7 @@ def expand(section: Layers, axes: Axes, make: Callable[[dict[str, Any]], Weighte
             # A problem's complaint starts with the name of the field at fault.
             raise section.error(str(error).partition(" ")[0], f"{error}{_which(values)}") from None
 
-    fastest_first = sorted(reversed(list(axes)), key=lambda name: name not in _SIZE_KEYS)
+    fastest_first = sorted(list(axes)[::-1], key=lambda name: name not in _SIZE_KEYS)
     problems = Expansion(
         Forks({name: axes[name] for name in fastest_first}), located, lambda made: made[0].label
     )
@@ -83,7 +83,7 @@ def expand(section: Layers, axes: Axes, make: Callable[[dict[str, Any]], Weighte
 
 
 def _probes(axes: Axes) -> Iterator[dict[str, Any]]:
-    """Mistakes in a sweep too large to make show at its edges: each key is varied against the others' ends."""
+    """A sweep too large to make is checked at its edges: each key is varied against the others' ends."""
     edges = {name: _edges(values) for name, values in axes.items()}
     for end in (0, -1):
         others = {name: values[end] for name, values in edges.items()}

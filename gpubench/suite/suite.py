@@ -59,6 +59,18 @@ class Suite:
                 commands.append(replace(command, patterns=() if is_whole else tuple(s.regex for s in aimed)))
         return commands
 
+    def notices(self, backend: str | None = None) -> list[str]:
+        """What a run should say once: warnings, and how much of a workload it leaves out."""
+        lines = list(self.warnings)
+        for benchmark in self._on(backend):
+            if benchmark.skipped:
+                first = benchmark.skipped[0]
+                lines.append(
+                    f"{benchmark.name}: cannot run {len(benchmark.skipped):,} of the problems in its file, such "
+                    f"as {first.label} ({first.reason}); `gpubench list` shows them all"
+                )
+        return lines
+
     def _on(self, backend: str | None) -> list[Benchmark]:
         return [benchmark for benchmark in self.benchmarks if backend in (None, *benchmark.backends)]
 

@@ -3,11 +3,8 @@
 import math
 import re
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
 from decimal import Decimal
-from typing import Any
-
-from pydantic_core import CoreSchema, core_schema
+from typing import Any, NamedTuple
 
 from gpubench.formats.type_names import dtype_name
 from gpubench.model.dtypes import DTYPES
@@ -20,18 +17,9 @@ _BENCHMARK_NAME = r"[A-Za-z][A-Za-z0-9_]*(\.[A-Za-z0-9_]+)*"
 _MAX_NAME_LENGTH = 100  # asv makes file names of them
 
 
-@dataclass(frozen=True, eq=False)
-class Value:
-    """An annotation that gives pydantic our own reader, and so our own messages."""
-
-    read: Callable[[Any], Any]
+class Value(NamedTuple):
+    read: Callable[[Any], Any]  # raises InputError
     schema: Mapping[str, Any]
-
-    def __get_pydantic_core_schema__(self, *_: object) -> CoreSchema:
-        return core_schema.no_info_plain_validator_function(self.read)
-
-    def __get_pydantic_json_schema__(self, *_: object) -> dict[str, Any]:
-        return dict(self.schema)
 
 
 def describe(found: object) -> str:
