@@ -10,7 +10,7 @@ from gpubench.model.results import Commit
 from gpubench.repo.git import GitError, ask_git, fields, git
 from gpubench.repo.working_tree import changed_paths
 
-_UNSHALLOW = (
+UNSHALLOW = (
     "this clone is shallow: run `git fetch --unshallow`, "
     "or set `fetch-depth: 0` (GitHub Actions) or `GIT_DEPTH: 0` (GitLab)"
 )
@@ -89,7 +89,7 @@ class Repo:
     def merge_base(self, one: str, other: str) -> Commit:
         if base := ask_git(self.root, "merge-base", self._require(one), self._require(other)):
             return self.resolve(base)
-        way_out = _UNSHALLOW if self.is_shallow else "name two revisions of one history"
+        way_out = UNSHALLOW if self.is_shallow else "name two revisions of one history"
         raise InputError(f"'{one}' and '{other}' have no common ancestor; {way_out}")
 
     def tags(self) -> dict[str, str]:
@@ -110,7 +110,7 @@ class Repo:
         if not self._hash("HEAD") and revision.startswith(("HEAD", self.branch or "HEAD")):
             way_out = "there is no commit yet: run `git add -A && git commit`"
         elif self.is_shallow:
-            way_out = _UNSHALLOW
+            way_out = UNSHALLOW
         else:
             way_out = "name a branch, tag or commit that `git log --all` shows, or fetch it first"
         raise InputError(f"{self.root}: unknown revision '{revision}'; {way_out}")

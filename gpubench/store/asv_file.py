@@ -92,7 +92,7 @@ class AsvFile:
             )
         samples = samples if samples and all(0 < sample < math.inf for sample in samples) else [value]
         # We keep one sample per round; asv keeps raw ones, with no boundary between rounds.
-        groups = [(sample,) for sample in samples] if row.version == VERSION else [tuple(samples)]
+        groups = [(sample,) for sample in samples] if details else [tuple(samples)]
         method = details.get("method", f"asv/{self.env}/{row.version}")
         notes: Notes = details.get("notes", {})
         rounds = (

@@ -10,6 +10,8 @@ from gpubench.model.case import benchmark_of
 ENVIRONMENT = "gpubench"
 # asv hides the results of any other version, so this never changes. A round's method tells what did.
 VERSION = "gpubench"
+PYTHON = "3"  # part of a series' key in asv, so it must not follow the interpreter
+SKIPPED = ("unsupported", "absent")  # the statuses that asv stores as NaN; it stores failures as null
 
 
 def asv_name(case_id: str) -> str:

@@ -29,11 +29,18 @@ def read_benchmarks(results_dir: Path, warn: Warn) -> dict[str, Json] | None:
     return entries
 
 
-def list_benchmarks(results_dir: Path, cases: Iterable[str], others: dict[str, Json], warn: Warn) -> None:
-    """Adds our cases and others' entries, and drops nothing: asv hides the results of what is not listed."""
+def list_benchmarks(
+    results_dir: Path, cases: Iterable[str], others: dict[str, Json] | None, warn: Warn
+) -> None:
+    """Adds our cases and drops none, since asv hides what is not listed. Call with the lock held.
+
+    `others`, if given, replaces the entries that are not ours.
+    """
     path = results_dir / "benchmarks.json"
     old = read_benchmarks(results_dir, warn)
-    entries = (old or {}) | others
+    entries = dict(old or {})
+    if others is not None:
+        entries = others | _ours(entries)
     added: dict[str, list[str]] = {}
     for case in cases:
         added.setdefault(asv_name(case), []).append(case)
@@ -53,6 +60,11 @@ def list_benchmarks(results_dir: Path, cases: Iterable[str], others: dict[str, J
         if old is None:
             set_aside(path)
         _write(path, {**entries, "version": 2})
+
+
+def lists_all(results_dir: Path, cases: Iterable[str], warn: Warn) -> bool:
+    entries = _ours(read_benchmarks(results_dir, warn) or {})
+    return {text for entry in entries.values() for text in entry["params"][0]}.issuperset(map(repr, cases))
 
 
 def read_machine(folder: Path, warn: Warn) -> Machine | None:
@@ -82,6 +94,10 @@ def describe_machine(folder: Path, machine: Machine, warn: Warn) -> None:
         folder.mkdir(exist_ok=True)
     stored = read_json(path) if old else {"machine": machine.name, "version": 1}
     _write(path, stored | {"gpubench": machine_to_json(machine)})
+
+
+def _ours(entries: dict[str, Json]) -> dict[str, Json]:
+    return {name: entry for name, entry in entries.items() if entry.get("version") == VERSION}
 
 
 def _write(path: Path, document: Json) -> None:

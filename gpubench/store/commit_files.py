@@ -5,17 +5,20 @@ import os
 import re
 import time
 from collections import defaultdict
+from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from gpubench.store.asv_file import AsvFile, read_json
+from gpubench.model.results import Commit
+from gpubench.store.asv_file import AsvFile, Row, read_json
 from gpubench.store.asv_names import ENVIRONMENT
-from gpubench.store.files import MALFORMED, replace_atomically, set_aside
+from gpubench.store.files import MALFORMED, replace_atomically, set_aside, writing
 from gpubench.store.journal import Journal, Warn, read_journal
 from gpubench.store.records import Json
 from gpubench.store.summary import summarize
 
+_OUR_SUFFIX = f"-{ENVIRONMENT}.json"
 # Some projects put a time stamp before the hash.
 _HASH_IN_NAME = re.compile(r"(?:\d+_)?([0-9a-f]{8})[0-9a-f]*-")
 # A folder's time stamp can be this coarse, so a more recent one does not prove that nothing was added.
@@ -58,41 +61,68 @@ class CommitFiles:
         stored = self.stored()
         return _updated(stored, self._derive(stored))
 
+    def is_sound(self, stored: list[AsvFile]) -> bool:
+        """Whether our files are readable, and were built from exactly the journals that are here."""
+        ours = [file for file in stored if file.env == ENVIRONMENT and file.machine == self.machine]
+        built_from = {name: size for file in ours for name, size in file.journals.items()}
+        return not self._damaged(stored) and (not self.journal_names or built_from == self._journal_sizes())
+
     def rebuild(self) -> list[AsvFile]:
         """Call with the lock held."""
         stored = self.stored()
         derived = self._derive(stored)
+        for path in self._damaged(stored):
+            set_aside(path)
         for path, document in derived.items():
-            content = json.dumps(document, separators=(",", ":")).encode()
-            if path not in [file.path for file in stored]:
-                set_aside(path)
-            if not path.exists() or path.read_bytes() != content:
-                replace_atomically(path, content)
+            _write(path, document)
         return _updated(stored, derived)
 
+    def replace_rows(self, commit: Commit, rows: Mapping[str, Row | None]) -> None:
+        """Sets or removes the rows of benchmarks that are not the suite's. Call with the lock held."""
+        stored = self.rebuild()
+        old = self._ours(stored, commit) or AsvFile(self._path(stored, commit), commit, "", "", {}, {}, {})
+        edited = replace(old, rows={name: row for name, row in {**old.rows, **rows}.items() if row})
+        journals = [journal for journal in self.journals() if journal.commit.hash == commit.hash]
+        _write(old.path, summarize(self.machine, commit, journals, edited))
+
+    def remove(self, commit: Commit) -> None:
+        """The journals go first, or a kill in between would bring the results back."""
+        doomed = [journal.path for journal in self.journals() if journal.commit.hash == commit.hash]
+        if file := self._ours(self.stored(), commit):
+            doomed.append(file.path)
+        for path in doomed:
+            with writing(path):
+                path.unlink()
+
     def _derive(self, stored: list[AsvFile]) -> dict[Path, Json]:
-        """Nothing, if the stored files were built from exactly the journals that are here."""
-        ours = [file for file in stored if file.env == ENVIRONMENT]
-        built_from = {
-            name: size
-            for file in ours
-            if file.machine == self.machine
-            for name, size in file.journals.items()
-        }
-        if built_from == self._journal_sizes():
+        if self.is_sound(stored):
             return {}
         by_commit = defaultdict(list)
         for journal in self.journals():
             by_commit[journal.commit.hash].append(journal)
         derived: dict[Path, Json] = {}
-        for full_hash, journals in by_commit.items():
-            usual = self.folder / f"{full_hash[:8]}-{ENVIRONMENT}.json"
-            # A file manager's copy, with its name changed, sorts first and must not be chosen.
-            old = next((file for file in reversed(ours) if file.commit.hash == full_hash), None)
-            is_taken = usual in derived or usual in [file.path for file in stored]
-            path = old.path if old else self.folder / f"{full_hash}-{ENVIRONMENT}.json" if is_taken else usual
-            derived[path] = summarize(self.machine, journals, old)
+        for journals in by_commit.values():
+            commit = journals[0].commit
+            old = self._ours(stored, commit)
+            path = old.path if old else self._path(_updated(stored, derived), commit)
+            derived[path] = summarize(self.machine, commit, journals, old)
         return derived
+
+    def _ours(self, stored: list[AsvFile], commit: Commit) -> AsvFile | None:
+        """Never a copy under another name, which asv would not look for."""
+        named = (file for file in stored if file.path.name.endswith(_OUR_SUFFIX))
+        return next((file for file in named if file.commit.hash == commit.hash), None)
+
+    def _path(self, others: list[AsvFile], commit: Commit) -> Path:
+        usual = self.folder / f"{commit.short}{_OUR_SUFFIX}"
+        is_taken = any(file.path == usual for file in others)
+        return self.folder / f"{commit.hash}{_OUR_SUFFIX}" if is_taken else usual
+
+    def _damaged(self, stored: list[AsvFile]) -> list[Path]:
+        read = {file.path.name for file in stored}
+        return [
+            self.folder / name for name in self.asv_names if name.endswith(_OUR_SUFFIX) and name not in read
+        ]
 
     def _journal_sizes(self) -> dict[str, int]:
         sizes = {}
@@ -146,6 +176,12 @@ class Listing:
         with suppress(OSError, *MALFORMED):  # reading it in earnest will say what is wrong
             return str(read_json(self.folder / name)["commit_hash"])[:8]
         return name
+
+
+def _write(path: Path, document: Json) -> None:
+    content = json.dumps(document, separators=(",", ":")).encode()  # orjson cannot write asv's NaN
+    if not path.exists() or path.read_bytes() != content:
+        replace_atomically(path, content)
 
 
 def _updated(stored: list[AsvFile], derived: dict[Path, Json]) -> list[AsvFile]:

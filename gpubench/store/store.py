@@ -3,7 +3,7 @@
 import hashlib
 import logging
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
@@ -12,7 +12,7 @@ from gpubench.model.errors import CannotMeasure, InputError
 from gpubench.model.machine import Machine
 from gpubench.model.results import Commit, Measurement
 from gpubench.store import catalog
-from gpubench.store.asv_file import AsvFile
+from gpubench.store.asv_file import AsvFile, Row
 from gpubench.store.asv_names import VERSION
 from gpubench.store.commit_files import CommitFiles, Listing
 from gpubench.store.files import locked, replace_atomically
@@ -88,7 +88,7 @@ class Store:
         def entries() -> dict[str, list[Entry]]:
             return live_entries(self._journals(self._files_of(machine.name, commit.hash), commit.hash))
 
-        writer = Writer(self._prepare(machine), machine, commit, entries)
+        writer = Writer(self.prepare(machine), machine, commit, entries)
         try:
             yield writer
             writer.finish()
@@ -107,7 +107,7 @@ class Store:
         for part in parts:
             digest.update(entry_line(Entry("", part.case, part)))
         run = digest.hexdigest()[:22]
-        path = self._prepare(machine) / journal_name(commit, run)
+        path = self.prepare(machine) / journal_name(commit, run)
         lines = (entry_line(Entry(f"{run}.{n}", part.case, part)) for n, part in enumerate(parts, 1))
         content = header_line(machine, commit) + b"".join(lines)
         is_new = not path.exists()
@@ -118,32 +118,42 @@ class Store:
 
     def rebuild(self) -> None:
         """Brings asv's files up to date with the journals, after a kill or a merge of folders."""
+        cases: dict[str, None] = {}
         for machine, folder in self._machine_folders():
-            listing = self._listing(machine.name, folder)
-            if any(files.journal_names for files in listing.all().values()):
+            groups = self._listing(machine.name, folder).all()
+            if any(files.journal_names for files in groups.values()) and not catalog.read_machine(
+                folder, self._warn
+            ):
                 with locked(self.folder):
-                    if not catalog.read_machine(folder, self._warn):
-                        catalog.describe_machine(folder, machine, self._warn)
-                    self._rebuild_files(files for files in listing.all().values() if files.journal_names)
+                    catalog.describe_machine(folder, machine, self._warn)
+            for short, files in groups.items():
+                if files.is_sound(stored := files.stored()):
+                    cases |= dict.fromkeys(_our_cases(stored))
+                else:
+                    self._rebuild(machine.name, short)
+        if not catalog.lists_all(self.folder, cases, self._warn):
+            self.list_benchmarks(cases)
 
-    def list_benchmarks(self, cases: Iterable[str], others: dict[str, Json]) -> None:
-        """Adds our cases, and the entries of others' benchmarks, to benchmarks.json."""
+    def list_benchmarks(self, cases: Iterable[str], others: dict[str, Json] | None = None) -> None:
+        """Adds cases to benchmarks.json. `others` replaces its entries for benchmarks that are not ours."""
         with locked(self.folder):
             catalog.list_benchmarks(self.folder, cases, others, self._warn)
 
-    def _rebuild(self, machine_name: str, commit_hash: str) -> None:
+    def replace_rows(self, machine: Machine, commit: Commit, rows: Mapping[str, Row | None]) -> None:
+        """For the user's own asv benchmarks, which share our file but have no journal. None removes one."""
+        folder = self.prepare(machine)
         with locked(self.folder):
-            self._rebuild_files(self._files_of(machine_name, commit_hash))
+            files = self._listing(machine.name, folder).of(commit.hash)
+            (files or CommitFiles(machine.name, folder, self._warn)).replace_rows(commit, rows)
 
-    def _rebuild_files(self, groups: Iterable[CommitFiles]) -> None:
-        cases: dict[str, None] = {}
-        for files in groups:
-            for file in files.rebuild():
-                for row in file.rows.values():
-                    cases |= dict.fromkeys(row.cases if row.version == VERSION else ())
-        catalog.list_benchmarks(self.folder, cases, {}, self._warn)
+    def remove(self, machine_name: str, commit: Commit) -> None:
+        """Deletes a commit's journals, and the asv file that was built from them."""
+        with locked(self.folder):
+            for files in self._files_of(machine_name, commit.hash):
+                files.remove(commit)
 
-    def _prepare(self, machine: Machine) -> Path:
+    def prepare(self, machine: Machine) -> Path:
+        """Makes the machine's folder."""
         name = machine.name
         if (
             not name
@@ -158,8 +168,15 @@ class Store:
             )
         with locked(self.folder):
             catalog.describe_machine(self.folder / name, machine, self._warn)
-            catalog.list_benchmarks(self.folder, (), {}, self._warn)
+            catalog.list_benchmarks(self.folder, (), None, self._warn)
         return self.folder / name
+
+    def _rebuild(self, machine_name: str, commit_hash: str) -> None:
+        with locked(self.folder):
+            rebuilt = [
+                file for files in self._files_of(machine_name, commit_hash) for file in files.rebuild()
+            ]
+            catalog.list_benchmarks(self.folder, _our_cases(rebuilt), None, self._warn)
 
     def _machine_folders(self) -> Iterator[tuple[Machine, Path]]:
         """A machine's name is in machine.json; its folder may have been renamed."""
@@ -188,6 +205,12 @@ class Store:
         if message not in self._warned:
             self._warned[message] = None
             self._report(message)
+
+
+def _our_cases(files: list[AsvFile]) -> Iterator[str]:
+    return (
+        case for file in files for row in file.rows.values() if row.version == VERSION for case in row.cases
+    )
 
 
 def _cases(file: AsvFile) -> set[str]:

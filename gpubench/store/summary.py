@@ -7,19 +7,18 @@ from typing import Any
 
 from asv_runner.statistics import compute_stats
 
-from gpubench.model.results import Measurement, Round
+from gpubench.model.results import Commit, Measurement, Round
 from gpubench.store.asv_file import SUMMARY_VERSION, AsvFile
-from gpubench.store.asv_names import ENVIRONMENT, VERSION, asv_name
+from gpubench.store.asv_names import ENVIRONMENT, PYTHON, SKIPPED, VERSION, asv_name
 from gpubench.store.journal import Journal, measured
 from gpubench.store.records import Json, problem_to_json
 
-PYTHON = "3"  # part of a series' key in asv, so it must not follow the interpreter
 _STATS = ("ci_99_a", "ci_99_b", "q_25", "q_75", "number", "repeat")
 _PER_CASE = ("result", *(f"stats_{name}" for name in _STATS), "samples")
 _COLUMNS = ("result", "params", "version", "started_at", "duration", *_PER_CASE[1:], "profile")
 
 
-def summarize(machine: str, journals: list[Journal], old: AsvFile | None) -> Json:
+def summarize(machine: str, commit: Commit, journals: list[Journal], old: AsvFile | None) -> Json:
     """Rows and cases of the old file that no journal mentions are kept."""
     cells, details = (_cells_of(old), dict(old.details)) if old else ({}, {})
     for case, measurement in measured(journals).items():
@@ -33,7 +32,6 @@ def summarize(machine: str, journals: list[Journal], old: AsvFile | None) -> Jso
         grouped[asv_name(case)][case] = cells[case]
     rows = {name: row.stored for name, row in old.rows.items() if row.version != VERSION} if old else {}
     rows |= {name: _row(members) for name, members in grouped.items()}
-    commit = journals[0].commit
     return {
         "commit_hash": commit.hash,
         "env_name": ENVIRONMENT,
@@ -59,7 +57,7 @@ def summarize(machine: str, journals: list[Journal], old: AsvFile | None) -> Jso
 
 def _cell(measurement: Measurement) -> Json:
     if not measurement.rounds:
-        return {"result": math.nan if measurement.status in ("unsupported", "absent") else None}
+        return {"result": math.nan if measurement.status in SKIPPED else None}
     latest = measurement.rounds[-1]
     _, stats = compute_stats(measurement.samples_s, latest.launches)
     return {

@@ -68,7 +68,7 @@ class Project:
             config.root / ".asv",
         )
         # These belong to the harness: they are read from the working tree, whatever the commit.
-        settings = (config.suite_path, config.benchmark_dir / "__init__.py")
+        settings = (config.suite_path, config.benchmark_dir / "__init__.py", config.root / ".gitignore")
         return Repo.find(config.repo_dir, (*outputs, *settings, *(config.root / name for name in FILE_NAMES)))
 
     @cached_property

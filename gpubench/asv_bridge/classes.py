@@ -1,0 +1,91 @@
+"""The suite as asv classes. asv imports this in a process of its own for every case and round."""
+
+import math
+import os
+import pickle
+from collections import defaultdict
+from dataclasses import dataclass
+from pathlib import Path
+
+from gpubench.measure.worker import Setup, Worker
+from gpubench.model.case import Case
+from gpubench.model.progress import Progress
+from gpubench.model.results import CaseFailed, Measurement
+from gpubench.repo import Config
+from gpubench.store.asv_names import SKIPPED, VERSION, asv_name
+from gpubench.workflows import cards
+from gpubench.workflows.backlog import Request
+from gpubench.workflows.project import Project
+
+CONFIG_VARIABLE = "GPUBENCH_ASV_CONFIG"
+JOB_VARIABLE = "GPUBENCH_ASV_JOB"
+
+
+@dataclass(frozen=True)
+class Job:
+    """One round. asv's main process leaves it in a file, and finds the measurement there afterwards."""
+
+    case: Case
+    setup: Setup
+    verify: bool
+
+    def perform(self) -> Measurement:
+        with Worker(self.setup) as worker:
+            return worker.measure(self.case, verify=self.verify)
+
+
+def asv_classes() -> dict[str, type]:
+    """One class per benchmark of the suite. In benchmarks/__init__.py: `globals().update(asv_classes())`."""
+    named = os.environ.get(CONFIG_VARIABLE)
+    project = Project(Config.load(Path(named)) if named else Config.find(Path.cwd()))
+    return {
+        f"Suite_{name}": _class_of(project, name, cases) for name, cases in cases_by_name(project).items()
+    }
+
+
+def cases_by_name(project: Project) -> dict[str, list[Case]]:
+    """Of every back end, so that the list is the same on every machine."""
+    grouped = defaultdict(list)
+    for case in project.suite.select(None, ()):
+        grouped[asv_name(case.id)].append(case)
+    return dict(grouped)
+
+
+def _class_of(project: Project, name: str, cases: list[Case]) -> type:
+    by_id = {case.id: case for case in cases}
+
+    def track_time(self: object, case_id: str) -> object:
+        if job_file := os.environ.get(JOB_VARIABLE):
+            measurement = pickle.loads(Path(job_file).read_bytes()).perform()
+            Path(job_file).write_bytes(pickle.dumps(measurement))
+        else:
+            measurement = _measure_working_tree(project, by_id[case_id])
+        if measurement.status in SKIPPED:
+            return math.nan
+        if measurement.status != "ok":
+            raise CaseFailed(measurement.status, measurement.reason)
+        return {"samples": measurement.samples_s, "number": measurement.rounds[0].launches}
+
+    # asv reads these from the function, never from the class.
+    vars(track_time).update(benchmark_name=name, pretty_name=cases[0].benchmark, rounds=Request.rounds)
+    attributes = {
+        "track_time": track_time,
+        "params": [[case.id for case in cases]],
+        "param_names": ["case"],
+        "type": "time",
+        "unit": "seconds",
+        "version": VERSION,
+        "timeout": 2 * max(case.timeout_s for case in cases),  # the worker's limit must come first
+    }
+    return type(name, (), attributes)
+
+
+def _measure_working_tree(project: Project, case: Case) -> Measurement:
+    """For `asv run -E existing`, where no commit is checked out."""
+    with cards.claim(project.suite.backends, None, Progress()) as (device,), project.built(None) as checkout:
+        if device.backend not in case.backends:
+            return Measurement(case.id, case.problem, "unsupported")
+        if checkout.build_error and not case.kernel.is_built_in:
+            return Measurement(case.id, case.problem, "build_failed", checkout.build_error)
+        with cards.bus(case.problem, Progress()):
+            return Job(case, project.setup(checkout, device), verify=True).perform()
