@@ -1,0 +1,163 @@
+"""Lasting changes of level in a series of positive values.
+
+Work on logs, in units of the noise. Fit a piecewise-constant level under a Student-t loss, which shrugs
+off outliers, with a penalty per step. Learn the noise's real shape (two modes, one long tail) from the
+residuals, and fit again under that. Drop the steps that are too small to matter.
+"""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+
+from gpubench.stats.partition import Floats, partition
+
+
+@dataclass(frozen=True)
+class Tuning:
+    """The constants that were chosen by score; tools/score_steps.py tunes them again without each source."""
+
+    penalty: float = 1.25  # per step, times log(points)
+    noise_floor: float = 0.008  # real histories wander by this much, however close neighbours are
+    plain_step: float = 0.017  # a step this large is kept whatever the spread
+
+
+TUNING = Tuning()
+
+_SMALLEST_STEP = 0.008  # so that a step of 1% is kept although its size is an estimate
+_SETTLED = 5  # points
+# By least length, a segment's surcharge in penalties. Points that repeat over rounds are believed sooner.
+_SURCHARGES = {_SETTLED: 0.0, 3: 1.5, 2: 3.0}
+_SURCHARGES_WITH_ROUNDS = {_SETTLED: 0.0, 1: 1.0}
+_LEAST_NOISE = 0.002  # between processes on an idle H100
+_MOST_LEVELS = 256
+_DIFFERENCE_TO_SD = 1.048  # of normal noise, from the median absolute difference of neighbours
+_SUSPECT_NOISES = 5
+_SUSPECT_WITHOUT_NOISE = 0.1  # with too few points to know the noise
+
+# Residuals are binned in twentieths of the noise, and all beyond 30 noises are equally surprising.
+_BINS_PER_NOISE = 20
+_RESIDUALS = np.arange(-600, 601) / _BINS_PER_NOISE
+_STUDENT = (1 + _RESIDUALS**2 / 2) ** -1.5
+_STUDENT_LOSS = -np.log(_STUDENT)
+_PRIOR = 20 * _STUDENT / _STUDENT.sum()  # worth 20 residuals
+_SMOOTHING = _STUDENT[::2] / _STUDENT[::2].sum()  # half a noise wide
+
+
+def detect_steps(values: Iterable[float | None]) -> list[int]:
+    """Returns the index of the first point after each step, up or down.
+
+    `None` is a gap, and so is any other value that is not a positive finite number.
+
+    >>> detect_steps([10.0, 10.1, 9.9, 10.0, 10.1, None, 12.0, 12.1, 11.9, 12.0, 12.1])
+    [6]
+    """
+    series = np.array(list(values), dtype=float)
+    measured = np.flatnonzero((series > 0) & (series < np.inf))
+    return [int(measured[start]) for start in fit_segments(np.log(series[measured]))[1:-1]]
+
+
+def fit_segments(
+    logs: Floats, error: float | None = None, hints: Sequence[int] = (), tuning: Tuning = TUNING
+) -> list[int]:
+    """Returns the bounds of the level segments, from 0 to `len(logs)`.
+
+    `error` is the points' own relative spread, where repeated rounds give one. At `hints`, other series
+    stepped, so a step needs half the evidence.
+    """
+    count = len(logs)
+    if count < 4:
+        return [0, count]
+    floor = tuning.noise_floor if error is None else error
+    scaled = (logs - logs[0]) / noise(logs, floor)
+    bins = _bins(scaled - _candidate_levels(scaled)[:, None])
+    # A short series has few places for a step, but also a poor estimate of its noise.
+    step_penalty = tuning.penalty * np.log(max(count, 20))
+    penalty = np.full(count, step_penalty)
+    penalty[list(hints)] /= 2
+    surcharges = _SURCHARGES if error is None else _SURCHARGES_WITH_ROUNDS
+    lengths = {length: surcharge * step_penalty for length, surcharge in surcharges.items()}
+    bounds = partition(_STUDENT_LOSS[bins], penalty, lengths)
+    bounds = partition(_learned_loss(_residuals(scaled, bounds))[bins], penalty, lengths)
+    return _drop_small_steps(logs, bounds, tuning)
+
+
+def suspect_start(logs: Floats, bounds: Sequence[int], error: float | None = None) -> int | None:
+    """Where the newest points leave the last level: by far, but for too short a time to be a step."""
+    count = len(logs)
+    for start in range(max(bounds[-2] + 1, count - _SETTLED + 1), count):
+        distance = logs[start:] - median(logs[bounds[-2] : start])
+        nearest = max(distance.min(), -distance.max())
+        earlier = [*bounds[:-1], start]
+        if nearest > TUNING.plain_step and nearest > _outlier_limit(logs[:start], earlier, error):
+            return start
+    return None
+
+
+def levels(logs: Floats, bounds: Sequence[int]) -> Floats:
+    return np.array([median(logs[start:end]) for start, end in pairwise(bounds)])
+
+
+def noise(logs: Floats, floor: float) -> float:
+    """The noise's standard deviation, from neighbours: steps and outliers hardly disturb that."""
+    seen = _DIFFERENCE_TO_SD * median(np.abs(logs[1:] - logs[:-1])) if len(logs) > 2 else 0.0
+    return max(seen, floor, _LEAST_NOISE)
+
+
+def median(values: Floats) -> float:
+    """Several times as quick as numpy's on short arrays, which a large history has by the million."""
+    ordered = np.sort(values)
+    return float(ordered[(len(ordered) - 1) // 2] + ordered[len(ordered) // 2]) / 2
+
+
+def _outlier_limit(logs: Floats, bounds: Sequence[int], error: float | None) -> float:
+    if error is None and len(logs) < 3:
+        return _SUSPECT_WITHOUT_NOISE
+    floor = error or (TUNING.noise_floor if error is None and len(logs) < 2 * _SETTLED else 0.0)
+    # Twice what the series does on its own, one time in fifty.
+    usual = 2 * _spread(_residuals(logs, bounds), 0.98)
+    return max(_SUSPECT_NOISES * noise(logs, floor), usual)
+
+
+def _candidate_levels(scaled: Floats) -> Floats:
+    """A third of the noise apart, and only where two neighbours in three have been."""
+    left, middle, right = scaled[:-2], scaled[1:-1], scaled[2:]
+    visited = np.clip(middle, np.minimum(left, right), np.maximum(left, right))
+    spacing = 1 / 3
+    while len(grid := np.unique(np.rint(visited / spacing))) > _MOST_LEVELS:
+        spacing *= 1.5
+    return np.asarray(grid * spacing)
+
+
+def _bins(residuals: Floats) -> np.ndarray:
+    limit = _RESIDUALS[-1]
+    return ((residuals.clip(-limit, limit) + limit) * _BINS_PER_NOISE + 0.5).astype(np.intp)
+
+
+def _learned_loss(residuals: Floats) -> Floats:
+    counts = np.bincount(_bins(residuals), minlength=len(_RESIDUALS))
+    density = np.convolve(counts, _SMOOTHING, "same") + _PRIOR
+    return np.asarray(np.log(density.max() / density))
+
+
+def _residuals(logs: Floats, bounds: Sequence[int]) -> Floats:
+    return logs - np.repeat(levels(logs, bounds), np.diff(bounds))
+
+
+def _spread(residuals: Floats, share: float) -> float:
+    return float(np.sort(np.abs(residuals))[round(share * (len(residuals) - 1))])
+
+
+def _drop_small_steps(logs: Floats, bounds: list[int], tuning: Tuning) -> list[int]:
+    """A small step must clear the band that holds 95% of the points: 1% does in 0.2% of noise."""
+    if len(bounds) == 2:
+        return bounds
+    least = min(max(2 * _spread(_residuals(logs, bounds), 0.95), _SMALLEST_STEP), tuning.plain_step)
+    heights = levels(logs, bounds)
+    while len(bounds) > 2 and (sizes := np.abs(np.diff(heights))).min() < least:
+        smallest = int(sizes.argmin())
+        del bounds[smallest + 1]
+        heights = np.delete(heights, smallest + 1)
+        heights[smallest] = median(logs[bounds[smallest] : bounds[smallest + 1]])
+    return bounds
