@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from cuda.bindings import driver
 
+from gpubench.devices.blaslt import BlasLt
 from gpubench.devices.cuda.calls import call
 from gpubench.devices.cuda.cards import describe, visible_cards
 from gpubench.devices.cuda.compiler import Nvrtc
@@ -181,10 +182,10 @@ class CudaDevice:
         return Cublas(self)
 
     @cached_property
-    def _blaslt(self) -> Any:
+    def _blaslt(self) -> BlasLt:
         from gpubench.devices.cuda.blaslt import CublasLt
 
-        return CublasLt(self)
+        return BlasLt(self, CublasLt())
 
     @cached_property
     def _peer_context(self) -> Any:

@@ -1,0 +1,4 @@
+#pragma once
+#include "kernel_abi.h"
+
+standin::Services services();

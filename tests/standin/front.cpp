@@ -1,0 +1,43 @@
+#include "front.h"
+
+#include <mutex>
+#include <set>
+
+namespace {
+std::mutex lock;
+auto& live = *new std::set<std::pair<Handle, const void*>>;
+}  // namespace
+
+int injected_failure(const char* call) {
+    const char* wish = std::getenv("STANDIN_FAIL");
+    size_t length = std::strlen(call);
+    if (!wish || std::strncmp(wish, call, length) || wish[length] != '=') return 0;
+    std::lock_guard guard(lock);
+    static std::string counted;
+    static int calls;
+    calls = counted == wish ? calls + 1 : 1;
+    counted = wish;
+    const char* nth = std::strchr(wish, '@');
+    return !nth || std::atoi(nth + 1) == calls ? std::atoi(wish + length + 1) : 0;
+}
+
+void remember(Handle kind, const void* handle) {
+    std::lock_guard guard(lock);
+    live.emplace(kind, handle);
+}
+
+bool is_live(Handle kind, const void* handle) {
+    std::lock_guard guard(lock);
+    return live.count({kind, handle});
+}
+
+bool forget(Handle kind, const void* handle) {
+    std::lock_guard guard(lock);
+    return live.erase({kind, handle});
+}
+
+// Not one of ROCm's: lets a test see what was left undestroyed.
+EXPORT standin_live_handles() {
+    std::lock_guard guard(lock);
+    return live.size();
+}
