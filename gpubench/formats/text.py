@@ -23,13 +23,13 @@ def read_text(path: Path, max_bytes: int = MAX_TEXT_BYTES) -> str:
 
 
 def read_lines(path: Path, max_bytes: int) -> Iterator[str]:
-    """The file's lines without their ends, in constant memory."""
+    """The file's lines in constant memory. Each ends in a newline, except perhaps the last."""
     unfinished = ""
     for block in _blocks(path, max_bytes):
         *lines, unfinished = (unfinished + block).split("\n")
         if len(unfinished) > _BLOCK_CHARACTERS:
             raise InputError(f"{display_name(path)}: a line is longer than 1MiB; break it into shorter ones")
-        yield from lines
+        yield from [line + "\n" for line in lines]
     if unfinished:
         yield unfinished
 

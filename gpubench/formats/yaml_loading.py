@@ -4,7 +4,7 @@ Scalars follow YAML 1.2: `1e-3` is a number, and `N`, `off` and dates are text.
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,6 +14,9 @@ from gpubench.formats.yaml_limits import RepeatedKey, check_limits
 from gpubench.model.errors import InputError
 
 KeyPath = Sequence[Any]  # keys and list indices, from the top of a document
+Place = Callable[[int], str]  # from a line of the text to `file:line`
+
+MAX_YAML_BYTES = 16 << 20
 
 _TAG = "tag:yaml.org,2002:"
 _SCALARS = {
@@ -55,6 +58,7 @@ class Document:
     data: Any
     repeated_keys: Sequence[RepeatedKey]  # of the whole file; the last value is the one kept
     root: yaml.Node
+    place: Place
 
     def line(self, path: KeyPath = ()) -> int:
         return int(self._find(path)[1].start_mark.line) + 1
@@ -69,7 +73,7 @@ class Document:
         key, value, spelled = self._find(path)
         # A block starts on the line below its key, and a missing value is nowhere.
         mark = (key if at_key or not _is_on_one_line(value) else value).start_mark
-        place = f"{self.name}:{mark.line + 1}:{mark.column + 1}"
+        place = f"{self.place(mark.line + 1)}:{mark.column + 1}"
         return InputError(": ".join(filter(None, (place, spelled.removeprefix("."), message))))
 
     def _find(self, path: KeyPath) -> tuple[yaml.Node, yaml.Node, str]:
@@ -85,29 +89,37 @@ class Document:
         return key, value, spelled
 
 
-def load_documents(text: str, name: str, *, allow_repeated_keys: bool = False) -> list[Document]:
-    """Every document that is not empty. A fault is an InputError that starts `name:line:column`."""
+def load_documents(
+    text: str, name: str, *, allow_repeated_keys: bool = False, place: Place | None = None
+) -> list[Document]:
+    """Every document that is not empty. A fault is an InputError that starts `name:line:column`.
+
+    `place` is for a text that was cut from a file, or joined from several.
+    """
+    place = place or (lambda line: f"{name}:{line}")
     try:
         repeated = check_limits(yaml.parse(text, _Loader))
         loader = _Loader("")
         roots = yaml.compose_all(text, _Loader)
-        documents = [Document(name, _construct(loader, root), repeated, root) for root in roots]
+        documents = [Document(name, _construct(loader, root), repeated, root, place) for root in roots]
     except yaml.MarkedYAMLError as error:
-        raise _explained(error, text, name) from None
+        raise _explained(error, text, place) from None
     except yaml.reader.ReaderError as error:
         line = text.encode()[: error.position].count(b"\n") + 1
-        raise InputError(f"{name}:{line}: {error.reason}") from None
+        raise InputError(f"{place(line)}: {error.reason}") from None
     if repeated and not allow_repeated_keys:
         first = repeated[0]
         raise InputError(
-            f"{name}:{first.line}:{first.column}: the key '{first.key}' is repeated from line "
+            f"{place(first.line)}:{first.column}: the key '{first.key}' is repeated from line "
             f"{first.first_line}; keep one of them"
         )
     return [document for document in documents if document.data is not None]
 
 
-def load_document(text: str, name: str, *, allow_repeated_keys: bool = False) -> Document:
-    documents = load_documents(text, name, allow_repeated_keys=allow_repeated_keys)
+def load_document(
+    text: str, name: str, *, allow_repeated_keys: bool = False, place: Place | None = None
+) -> Document:
+    documents = load_documents(text, name, allow_repeated_keys=allow_repeated_keys, place=place)
     if not documents:
         raise InputError(f"{name}: the file is empty")
     if len(documents) > 1:
@@ -137,11 +149,11 @@ def _is_on_one_line(node: yaml.Node) -> bool:
     return bool(node.start_mark.line == node.end_mark.line and node.value != "")
 
 
-def _explained(error: yaml.MarkedYAMLError, text: str, name: str) -> InputError:
+def _explained(error: yaml.MarkedYAMLError, text: str, place: Place) -> InputError:
     line, column = (error.problem_mark.line, error.problem_mark.column) if error.problem_mark else (0, 0)
-    message = f"{name}:{line + 1}:{column + 1}: {error.problem}"
+    message = f"{place(line + 1)}:{column + 1}: {error.problem}"
     if error.context and error.context_mark:
-        message += f" ({error.context} that starts on line {error.context_mark.line + 1})"
+        message += f" ({error.context} that starts at {place(error.context_mark.line + 1)})"
     if any(re.match(r" *\t", faulty) for faulty in text.split("\n")[line : line + 1]):
         message += "; indent with spaces, not tabs"
     return InputError(message)

@@ -70,7 +70,7 @@ def expand(section: Layers, axes: Axes, make: Callable[[dict[str, Any]], Weighte
             # A problem's complaint starts with the name of the field at fault.
             raise section.error(str(error).partition(" ")[0], f"{error}{_which(values)}") from None
 
-    fastest_first = sorted(list(axes)[::-1], key=lambda name: name not in _SIZE_KEYS)
+    fastest_first = sorted(axes, key=lambda name: name in _SIZE_KEYS)[::-1]
     problems = Expansion(
         Forks({name: axes[name] for name in fastest_first}), located, lambda made: made[0].label
     )

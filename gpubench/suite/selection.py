@@ -36,6 +36,10 @@ class Selector:
             return None
         return benchmark.pinned(_pins(self.text))
 
+    def takes_all_of(self, name: str) -> bool:
+        looks_ahead = re.search(r"[$(]|\\[A-Za-z]", self.text)
+        return not looks_ahead and self.matches(name + "/")
+
     def aims_at(self, name: str) -> bool:
         """Whether the pattern, up to its first slash, is found in this name."""
         try:

@@ -27,8 +27,14 @@ class Suite:
     card: Card = field(default_factory=Card)
     warnings: Sequence[str] = ()  # about the files that problems were read from
 
-    def count(self, backend: str | None = None) -> int:
-        return sum(benchmark.count for benchmark in self._on(backend))
+    def count(self, backend: str | None = None, patterns: Sequence[str] = ()) -> int:
+        """Cases are made only where a pattern must be tried on their ids."""
+        chosen = self._selectors(patterns)
+        total = 0
+        for benchmark, parts in zip(self._on(backend), self._scopes(backend, chosen), strict=True):
+            is_whole = not chosen or any(selector.takes_all_of(benchmark.name) for selector in chosen)
+            total += benchmark.count if is_whole else sum(1 for _ in self._search([parts], chosen))
+        return total
 
     def cases(self, backend: str | None = None, patterns: Sequence[str] = ()) -> Iterator[Case]:
         chosen = self._selectors(patterns)
@@ -66,8 +72,8 @@ class Suite:
             if benchmark.skipped:
                 first = benchmark.skipped[0]
                 lines.append(
-                    f"{benchmark.name}: cannot run {len(benchmark.skipped):,} of the problems in its file, such "
-                    f"as {first.label} ({first.reason}); `gpubench list` shows them all"
+                    f"{benchmark.name}: cannot run {len(benchmark.skipped):,} of the problems in its file, "
+                    f"such as {first.label} ({first.reason}); `gpubench list` shows them all"
                 )
         return lines
 

@@ -12,7 +12,6 @@ from gpubench.model.errors import InputError, suggest
 from gpubench.model.ranges import MAX_SIZE
 
 _AMOUNT = r"([0-9]{1,30}(?:\.[0-9]{1,30})?) ?"
-_IDENTIFIER = r"[A-Za-z_][A-Za-z0-9_]*"
 _BENCHMARK_NAME = r"[A-Za-z][A-Za-z0-9_]*(\.[A-Za-z0-9_]+)*"
 _MAX_NAME_LENGTH = 100  # asv makes file names of them
 
@@ -166,7 +165,7 @@ BANDWIDTH = quantity("3350GB/s", {"GB/s": 10**9, "TB/s": 10**12})
 BYTES = Value(_read_bytes, _BYTE_AMOUNT.schema)
 DURATION = quantity("90s", {"s": 1, "min": 60, "h": 3600}, bare=True)
 FLAG = Value(_read_flag, {"type": "boolean"})
-IDENTIFIER = _pattern(_IDENTIFIER, "a name of letters, digits and '_', such as TILE_M")
+IDENTIFIER = _pattern("[A-Za-z0-9_]+", "a name of letters, digits and '_', such as TILE_M")
 LABEL = _pattern(r"[^/\x00-\x1f]+", "a label with no '/'")
 LAYOUT = Value(_read_layout, _LAYOUT_WORDS.schema)
 NAME = Value(_read_name, {"type": "string", "pattern": f"^{_BENCHMARK_NAME}$", "maxLength": _MAX_NAME_LENGTH})

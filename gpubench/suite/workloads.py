@@ -63,8 +63,10 @@ def _part(section: Layers, group: Group) -> Part:
     }
     called = _merged(group.runnable, changes, section) if changes and group.calls else group.runnable
     problems = expand(section, {**changes, "called": called}, _changed)
-    forks = group.forks if section.keys.get("with_forks") else Forks()
-    return Part(problems, group.skipped, forks, group.flush_icache)
+    if not section.keys.get("with_forks"):
+        return Part(problems, group.skipped, Forks(), group.flush_icache)
+    custom = [Skipped(name, "one of Tensile's own kernels") for name in group.custom_kernels]
+    return Part(problems, [*group.skipped, *custom], group.forks, group.flush_icache)
 
 
 def _changed(values: dict[str, Any]) -> Weighted:

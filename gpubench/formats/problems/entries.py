@@ -19,6 +19,13 @@ class Variant:
     template: Gemm
     obstacle: str  # why gpubench cannot run it, or empty
 
+    def label(self, sizes: str) -> str:
+        dtype, trans, _, *options = self.template.label.split("/")
+        return "/".join([dtype, trans, sizes, *options])
+
+    def without_obstacle(self) -> "Variant":
+        return variant(self.template, "")
+
 
 @cache
 def variant(template: Gemm, obstacle: str) -> Variant:
@@ -36,6 +43,9 @@ class Entry(NamedTuple):
     def gemm(self) -> Gemm:
         sizes = {"m": self.m, "n": self.n, "k": self.k, "batch": self.batch}
         return replace(self.variant.template, **sizes, **dict(self.storage))  # type: ignore[arg-type]
+
+    def with_obstacle(self, obstacle: str) -> "Entry":
+        return self._replace(variant=variant(self.variant.template, obstacle))
 
     @property
     def is_empty(self) -> bool:
@@ -55,13 +65,12 @@ class Entry(NamedTuple):
     @property
     def label(self) -> str:
         """As in a case's id, even for a problem that cannot be made."""
-        dtype, trans, _, *options = self.variant.template.label.split("/")
         try:
             return self.gemm().label
         except InputError:
             named = [("batch", self.batch)] * (self.batch != 1) + list(self.storage)
             sizes = [f"{self.m}x{self.n}x{self.k}", *(f"{name}={value}" for name, value in named)]
-            return "/".join([dtype, trans, *sizes, *options])
+            return self.variant.label("/".join(sizes))
 
 
 def entry(

@@ -1,14 +1,30 @@
 """What reading a workload's file yields."""
 
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from gpubench.formats.problems.entries import Entry
+from gpubench.formats.problems.entries import LEADING_DIMENSIONS, STRIDES, Entry
 from gpubench.model.forks import Forks
 
 Called = tuple[Entry, float | None]  # with its number of calls, if the file counts them
+
+# The fields of a Gemm, and the keys of a plain list that settle each.
+_STATED_BY = {
+    "dtype": ("precision", "a_type"),
+    "trans": ("transa", "transb", *LEADING_DIMENSIONS),
+    "layout": ("layout", *LEADING_DIMENSIONS),
+    "batch": ("batch_count",),
+    "acc_type": ("compute_type",),
+    "in_place": ("c_equal_d",),
+    "scales": ("scalea", "scaleb", "scalec", "scaled", "scales"),
+    "bias": ("bias_vector", "bias"),
+    "activation": ("activation_type",),
+    "amax": ("amaxd",),
+    **{name: (name,) for name in ("alpha", "beta", "b_type", "c_type", "d_type", "sparse")},
+    **{name: (name,) for name in (*LEADING_DIMENSIONS, *STRIDES)},
+}
 
 
 class Skipped(NamedTuple):
@@ -61,7 +77,8 @@ class Tally:
     """Adds up the calls of each problem in logs and lists."""
 
     def __init__(self) -> None:
-        self.unstated: set[str] = set()
+        self.warnings: list[str] = []
+        self._stated: set[str] | None = None  # by any plain entry; a logged call states everything
         self._calls: dict[Entry, float] = {}
         self._others: Counter[Skipped] = Counter()
         self._entries = 0
@@ -77,6 +94,10 @@ class Tally:
             self._calls[found] = self._calls.get(found, 0) + calls
         else:
             self._others[found] += calls  # type: ignore[assignment]
+
+    def leaves_open(self, stated: Iterable[str]) -> None:
+        """Notes an entry of a plain list, which has only these keys and no program's defaults."""
+        self._stated = {*stated, *(self._stated or ())}
 
     def __len__(self) -> int:
         return self._entries
@@ -94,7 +115,14 @@ class Tally:
             runnable=Generated(len(self._calls), self._runnable),
             skipped=skipped,
             calls=self._weight(total),
-            unstated=frozenset(self.unstated),
+            unstated=frozenset(self._unstated()),
+            warnings=self.warnings,
+        )
+
+    def _unstated(self) -> list[str]:
+        stated = self._stated
+        return (
+            [] if stated is None else [name for name, keys in _STATED_BY.items() if stated.isdisjoint(keys)]
         )
 
     def _runnable(self) -> Iterator[Called]:

@@ -1,11 +1,90 @@
 """Recognises a workload's file by its content."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 from pathlib import Path
 
-from gpubench.formats.problems.groups import Group
+from gpubench.formats.problems import tensile
+from gpubench.formats.problems.bench_yaml import read_list, without_empty_pairs
+from gpubench.formats.problems.groups import Group, Tally
+from gpubench.formats.problems.includes import with_includes
+from gpubench.formats.problems.logs import is_call, read_log
+from gpubench.formats.problems.shapes_csv import find_delimiter, read_shapes
+from gpubench.formats.text import display_name, read_lines
+from gpubench.formats.yaml_loading import Document, load_documents
 from gpubench.model.errors import InputError
+
+MAX_LOG_BYTES = 4 << 30
+
+_TOP_KEYS = "BenchmarkProblems|ProblemType|GlobalParameters|Tests|Definitions|Datatypes|include"
+_YAML = re.compile(
+    rf"""\{{?\s*"?({_TOP_KEYS})"?\s*:"""  # a config or a suite of tests
+    r"|\s*-\s+(\{\s*)?(Exact|Range)\s*:"  # a config's sizes
+    r"|\s*-\s+(&|\{\s*$|(?i:function|rocblas_function|[mnk]|trans[ab]|[a-d]_type)\s*:)"  # a list in blocks
+    r"|\[\s*(\{|$)"  # a list in brackets
+)
+_YAML_START = re.compile(r"[#%{\[]|---|-\s|\w+\s*:(\s|$)")
+_MAX_HEAD_CHARACTERS = 1 << 20  # of other text before a table or a YAML document; a log may have more
 
 
 def read_problems(paths: Sequence[Path]) -> list[Group]:
-    raise InputError(f"{paths[0]}: problems cannot be read from a file yet")
+    """Logs, lists and tables add up to one group. Each size group of a Tensile config is another."""
+    tally, tallied = Tally(), []
+    configs: list[tuple[Document, Document | None]] = []
+    for path in paths:
+        entries_before, documents = len(tally), _read(path, tally)
+        for document in documents:
+            if tensile.is_config(document):
+                configs.append((document, None))
+            elif not tensile.is_size_list(document):
+                read_list(document, tally)
+            elif configs and not configs[-1][1]:
+                configs[-1] = (configs[-1][0], document)
+            else:
+                raise document.error(
+                    (), "these are Tensile sizes with no problem type; name their config first"
+                )
+        if len(tally) > entries_before:
+            tallied.append(display_name(path))
+        elif not any(tensile.is_config(each) or tensile.is_size_list(each) for each in documents):
+            raise InputError(
+                f"{display_name(path)}: no problems found; expected hipblaslt-bench or rocblas-bench "
+                "commands, their YAML problem list, a Tensile config, or rows under a header with m, n and k"
+            )
+    groups = [tally.group(", ".join(tallied))] if tallied else []
+    return groups + [group for config in configs for group in tensile.read_config(*config)]
+
+
+def _read(path: Path, tally: Tally) -> list[Document]:
+    """Streams a log or a table into the tally, or else returns the file's YAML documents."""
+    name = display_name(path)
+    lines = read_lines(path, MAX_LOG_BYTES)
+    head, size = [], 0
+    for line in lines:
+        head.append(line)
+        if _YAML.match(line):
+            return _documents(head, lines, path)
+        if is_call(line) or (size := size + len(line)) > _MAX_HEAD_CHARACTERS:
+            break
+        if delimiter := find_delimiter(line):
+            read_shapes(chain([line], lines), name, len(head), delimiter, tally)
+            return []
+    read_log(chain(head, lines), name, tally)
+    return []
+
+
+def _documents(head: Sequence[str], rest: Iterator[str], path: Path) -> list[Document]:
+    start = next((index for index, line in enumerate(head) if _YAML_START.match(line.lstrip())), 0)
+    untitled = chain(["\n"] * start, head[start:], rest)
+    text, places = with_includes(_without_ends(untitled), path)
+    return load_documents(
+        without_empty_pairs(text),
+        display_name(path),
+        allow_repeated_keys=True,
+        place=lambda line: places[min(line, len(places)) - 1],
+    )
+
+
+def _without_ends(lines: Iterable[str]) -> Iterator[str]:
+    return (line.removesuffix("\n") for line in lines)

@@ -1,0 +1,130 @@
+"""The `--yaml` problem lists of hipblaslt-bench and rocblas-bench: flat lists, and suites of tests."""
+
+import math
+import re
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from gpubench.formats.problems.bench_options import ALIASES, KEYS, Program, read_options
+from gpubench.formats.problems.entries import Entry
+from gpubench.formats.problems.groups import Skipped, Tally
+from gpubench.formats.yaml_loading import Document, KeyPath, load_document
+from gpubench.model.errors import InputError
+from gpubench.model.ranges import lazy_product
+
+MAX_EXPANDED = 1_000_000  # problems in one file's tests
+
+_RANGE = re.compile(r"\s*(-?\d{1,18})\s*\.\.\s*(-?\d{1,18})\s*(?:\.\.\s*(-?\d{1,18})\s*)?")
+# Some hipBLASLt releases log pairs with neither key nor value.
+_EMPTY_PAIRS = re.compile(r"(?<=,)(?: ?: ?,)+")
+_WANTED = KEYS | {"call_count"}
+
+
+def without_empty_pairs(text: str) -> str:
+    return _EMPTY_PAIRS.sub(lambda match: " " * len(match[0]), text)
+
+
+def read_line(line: str, name: str, number: int, tally: Tally) -> list[tuple[Entry | Skipped, float | None]]:
+    """One mapping of a log. Early rocBLAS leaves out the dash before it."""
+    if "}" not in line:
+        raise InputError("this mapping has no closing '}'; the line may be cut")
+    text = without_empty_pairs(line).replace("\t", " ")
+    document = load_document(
+        text, name, allow_repeated_keys=True, place=lambda line: f"{name}:{number + line - 1}"
+    )
+    path = (0,) if isinstance(document.data, list) else ()
+    return list(_read_tests(document, {path: document.data[0] if path else document.data}, {}, tally))
+
+
+def read_list(document: Document, tally: Tally) -> None:
+    data = document.data
+    tests, path = (data.get("Tests"), ("Tests",)) if isinstance(data, dict) else (data, ())
+    if not isinstance(tests, list):
+        raise document.error(path, "expected a list of problems")
+    defaults = data.get("Defaults") if isinstance(data, dict) else None
+    by_path = {(*path, index): test for index, test in enumerate(tests)}
+    for found, calls in _read_tests(document, by_path, defaults if isinstance(defaults, dict) else {}, tally):
+        tally.add(found, calls)
+
+
+def _read_tests(
+    document: Document, tests: Mapping[Any, Any], defaults: Mapping[str, Any], tally: Tally
+) -> Iterator[tuple[Entry | Skipped, float | None]]:
+    total = 0
+    path: KeyPath = ()
+    try:
+        for path, test in tests.items():  # noqa: B007
+            if not isinstance(test, dict):
+                raise InputError("expected a problem, such as {M: 1024, N: 1024, K: 1024}")
+            if (total := total + _count(defaults) * _count(test)) > MAX_EXPANDED:
+                raise InputError(f"lists multiply out to over {MAX_EXPANDED:,} problems; shorten them")
+        for path, test in tests.items():  # noqa: B007
+            for base in _expand(defaults):
+                yield from (_read_problem(base | options, tally) for options in _expand(test))
+    except InputError as error:
+        raise document.error(path, str(error)) from None
+
+
+def _read_problem(options: dict[str, str], tally: Tally) -> tuple[Entry | Skipped, float | None]:
+    program: Program = "neither"
+    if "function" in options:
+        program = "hipblaslt" if options["function"] == "matmul" else "rocblas"
+    elif not options.keys() >= set("mnk"):
+        raise InputError("a problem needs M, N and K, or a function")
+    else:
+        tally.leaves_open(options)
+    if not re.fullmatch(r"\d{1,18}", options.get("call_count", "1")):
+        raise InputError(f"call_count is '{options['call_count']}', which is not a whole number")
+    return read_options(options, program), int(options["call_count"]) if "call_count" in options else None
+
+
+def _choices(key: object, value: Any) -> Iterator[Any]:
+    """A key's alternatives: mappings to merge in, ranges, or plain values."""
+    if isinstance(value, list):
+        if not value and _name(key) in _WANTED:
+            raise InputError(f"the list '{key}' is empty; give it a value, or remove it")
+        for choice in value:
+            yield from _choices(key, choice)
+    elif isinstance(value, dict) and _name(key) == "function":  # {matmul: *precisions}
+        yield from ({"function": name, "precision": precision} for name, precision in value.items())
+    elif isinstance(value, dict):
+        yield value
+    elif value is not None and _name(key) in _WANTED:  # the other keys tune the program, not the problem
+        yield _range(key, match) if (match := _RANGE.fullmatch(str(value))) else str(value).lower()
+
+
+def _range(key: object, match: re.Match[str]) -> range:
+    first, last, step = int(match[1]), int(match[2]), int(match[3] or 1)
+    if not step or not (values := range(first, last + (1 if step > 0 else -1), step)):
+        raise InputError(f"{key} is '{match[0]}', which never reaches its end; write first..last..step")
+    return values
+
+
+def _count(test: Mapping[Any, Any]) -> int:
+    def size(choice: Any) -> int:
+        return _count(choice) if isinstance(choice, dict) else len(choice) if isinstance(choice, range) else 1
+
+    return math.prod(sum(map(size, _choices(key, value))) or 1 for key, value in test.items())
+
+
+def _expand(test: Mapping[Any, Any]) -> Iterator[dict[str, str]]:
+    """Lists multiply out, the last fastest. What a merged mapping sets beats the test's own keys."""
+    own, merged = [], []
+    for key, value in test.items():
+        choices = list(_choices(key, value))
+        axis = tuple(options for choice in choices for options in _options(_name(key), choice))
+        if axis:
+            (merged if any(isinstance(choice, dict) for choice in choices) else own).append(axis)
+    for parts in lazy_product([*own, *merged][::-1]):
+        yield {name: value for part in reversed(parts) for name, value in part.items()}
+
+
+def _options(name: str, choice: Any) -> Iterator[dict[str, str]]:
+    if isinstance(choice, dict):
+        return _expand(choice)
+    return ({name: str(value)} for value in (choice if isinstance(choice, range) else [choice]))
+
+
+def _name(key: object) -> str:
+    lower = str(key).lower()
+    return ALIASES.get(lower, lower)
