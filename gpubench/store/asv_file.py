@@ -2,18 +2,56 @@
 
 import json
 import math
-from collections.abc import Container, Iterator
-from dataclasses import dataclass
+from collections.abc import Container, Iterator, Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any, Literal, Required, TypedDict
 
+import msgspec
 import orjson
 
-from gpubench.model.results import Commit, Measurement, Notes, Round
+from gpubench.model.results import Commit, Measurement, Round, Status
 from gpubench.store.asv_names import VERSION, case_ids
 from gpubench.store.records import Json, problem_from
 
 SUMMARY_VERSION = 1
+_MOST_CASES = 1_000_000  # in one row, whose parameters multiply out
+
+
+class _Document(TypedDict, total=False):
+    version: Required[Literal[1, 2]]
+    commit_hash: Required[str]
+    date: Required[Annotated[float, msgspec.Meta(ge=0, le=1e14)]]
+    params: Required[Json]
+    results: Required[Json]
+    env_name: str | None
+    result_columns: list[str]
+    gpubench: Json
+
+
+class _Row(TypedDict, total=False):
+    result: list[float | bool | None] | None
+    params: tuple[tuple[str, ...], ...] | None
+    started_at: float | None
+    stats_q_25: list[float | None] | None
+    stats_q_75: list[float | None] | None
+
+
+class _Details(TypedDict, total=False):
+    status: Status
+    reason: str
+    problem: Json
+    weight: float
+    method: str
+    verified: bool
+    notes: Json
+
+
+class _Summary(msgspec.Struct):
+    subject: str = ""
+    author: str = ""
+    journals: dict[str, int] = msgspec.field(default_factory=dict)
+    cases: dict[str, _Details] = msgspec.field(default_factory=dict)
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,40 +73,46 @@ class Row:
 
     def column(self, name: str) -> list[Any]:
         """One value per case. In `result`, None is a failure and NaN a skip."""
-        return self.stored.get(name) or [None] * len(self.cases)
+        values = self.stored.get(name)
+        return (
+            values
+            if isinstance(values, list) and len(values) == len(self.cases)
+            else [None] * len(self.cases)
+        )
 
 
 @dataclass(frozen=True)
 class AsvFile:
     path: Path
     commit: Commit
-    machine: str
     env: str
-    rows: dict[str, Row]
-    details: dict[str, Json]  # of our cases: status, reason, problem, weight, method, verified, notes
-    journals: dict[str, int]  # the names and sizes of those that it was built from
+    params: Json = field(default_factory=dict)  # machine, python, and for others' files os, cpu and the like
+    rows: dict[str, Row] = field(default_factory=dict)
+    details: Mapping[str, Any] = field(default_factory=dict)  # of our cases, each with the keys of _Details
+    journals: dict[str, int] = field(default_factory=dict)  # names and sizes of those that it was built from
+
+    @property
+    def machine(self) -> str:
+        return str(self.params.get("machine", ""))
 
     @classmethod
     def read(cls, path: Path) -> "AsvFile":
         return cls.parse(path, read_json(path))
 
     @classmethod
-    def parse(cls, path: Path, document: Json) -> "AsvFile":
-        if document["version"] not in (1, 2):
-            raise ValueError(f"it has asv's format {document['version']}, and we read 1 and 2")
-        rows = dict(_rows(document) if document["version"] == 2 else _format_1_rows(document))
-        summary = document.get("gpubench", {})
-        if summary.get("version") != SUMMARY_VERSION:
-            summary = {}
-        date = document["date"] / 1000
+    def parse(cls, path: Path, stored: Json) -> "AsvFile":
+        document = msgspec.convert(stored, _Document)
+        rows = _rows(stored) if document["version"] == 2 else _format_1_rows(stored)
+        ours = document.get("gpubench", {})
+        summary = msgspec.convert(ours, _Summary) if ours.get("version") == SUMMARY_VERSION else _Summary()
         return cls(
             path,
-            Commit(str(document["commit_hash"]), date, summary.get("subject", ""), summary.get("author", "")),
-            document["params"].get("machine", ""),
+            Commit(document["commit_hash"], document["date"] / 1000, summary.subject, summary.author),
             document.get("env_name") or path.stem.partition("-")[2],
-            {name: _checked_row(name, stored) for name, stored in rows.items()},
-            summary.get("cases", {}),
-            summary.get("journals", {}),
+            document["params"],
+            {name: _checked_row(name, row) for name, row in rows},
+            summary.cases,
+            summary.journals,
         )
 
     def measurements(self, timed: Container[str]) -> Iterator[Measurement]:
@@ -80,25 +124,22 @@ class AsvFile:
                 ):
                     yield self._measurement(case, value, samples, row)
 
-    def _measurement(
-        self, case: str, value: float | None, samples: list[float] | None, row: Row
-    ) -> Measurement:
+    def _measurement(self, case: str, value: float | None, samples: Any, row: Row) -> Measurement:
         details = self.details.get(case, {})
         problem, weight = problem_from(details.get("problem")), details.get("weight")
-        if value is None or not 0 < value < math.inf:
+        if not _is_time(value):
             status, reason = _without_time(value)
-            return Measurement(
-                case, problem, details.get("status", status), details.get("reason", reason), (), weight
-            )
-        samples = samples if samples and all(0 < sample < math.inf for sample in samples) else [value]
+            if details.get("status", "ok") != "ok":
+                status, reason = details["status"], details.get("reason", "")
+            return Measurement(case, problem, status, reason, (), weight)
+        if not (samples and isinstance(samples, list) and all(map(_is_time, samples))):
+            samples = [value]
         # We keep one sample per round; asv keeps raw ones, with no boundary between rounds.
         groups = [(sample,) for sample in samples] if details else [tuple(samples)]
         method = details.get("method", f"asv/{self.env}/{row.version}")
-        notes: Notes = details.get("notes", {})
-        rounds = (
-            Round(group, method, 1, details.get("verified", False), row.started_at, notes) for group in groups
-        )
-        return Measurement(case, problem, "ok", "", tuple(rounds), weight)
+        verified, notes = details.get("verified", False), details.get("notes", {})
+        rounds = tuple(Round(group, method, 1, verified, row.started_at, notes) for group in groups)
+        return Measurement(case, problem, "ok", "", rounds, weight)
 
 
 def read_json(path: Path) -> Any:
@@ -107,7 +148,11 @@ def read_json(path: Path) -> Any:
     return json.loads(content) if b"NaN" in content or b"Infinity" in content else orjson.loads(content)
 
 
-def _without_time(value: float | None) -> tuple[str, str]:
+def _is_time(value: object) -> bool:
+    return isinstance(value, float | int) and 0 < value < math.inf
+
+
+def _without_time(value: float | None) -> tuple[Status, str]:
     if value is None:
         return "crashed", "it failed under asv, which stores no reason"
     if math.isnan(value):
@@ -116,14 +161,12 @@ def _without_time(value: float | None) -> tuple[str, str]:
 
 
 def _checked_row(name: str, stored: Json) -> Row:
-    params = stored.get("params") or ()
-    values = stored.get("result")
+    checked = msgspec.convert(stored, _Row)
+    params, values = checked.get("params") or (), checked.get("result")
     count = math.prod(map(len, params))
-    if count > 1_000_000 or (values and len(values) != count):
+    if count > _MOST_CASES or (values and len(values) != count):
         raise ValueError(f"{name} has {len(values or ())} results for {count} cases")
-    if values and not {*map(type, values)} <= {float, int, bool, type(None)}:
-        raise ValueError(f"{name} has a result that is not a number")
-    return Row(case_ids(name, tuple(map(tuple, params)), stored.get("version") == VERSION), stored)
+    return Row(case_ids(name, params, stored.get("version") == VERSION), stored)
 
 
 def _rows(document: Json) -> Iterator[tuple[str, Json]]:

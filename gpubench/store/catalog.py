@@ -4,27 +4,33 @@ import json
 from collections.abc import Iterable
 from pathlib import Path
 
+import msgspec
+
 from gpubench.model.case import benchmark_of
+from gpubench.model.errors import InputError
 from gpubench.model.machine import Machine
 from gpubench.store.asv_file import read_json
 from gpubench.store.asv_names import VERSION, asv_name
-from gpubench.store.files import MALFORMED, replace_atomically, set_aside, writing
+from gpubench.store.files import MALFORMED, describe, replace_atomically, set_aside, writing
 from gpubench.store.journal import Warn
-from gpubench.store.records import Json, machine_from, machine_to_json
+from gpubench.store.records import Json
 
 
 def read_benchmarks(results_dir: Path, warn: Warn) -> dict[str, Json] | None:
     """By asv's name. None if the file is missing or damaged."""
     path = results_dir / "benchmarks.json"
     try:
-        entries = {name: entry for name, entry in read_json(path).items() if name != "version"}
-        for entry in entries.values():
-            if entry.get("version") == VERSION:
-                (_,) = entry["params"]
+        stored = msgspec.convert(read_json(path), Json)
+        stored.pop("version", None)
+        entries = msgspec.convert(stored, dict[str, Json])
+        for entry in _ours(entries).values():
+            msgspec.convert(entry["params"], tuple[list[str]])
     except FileNotFoundError:
         return None
     except (OSError, *MALFORMED) as error:
-        warn(f"{path}: skipped, since it is damaged ({error}); `gpubench run` or `asv run` writes it again")
+        warn(
+            f"{path}: skipped, since it is damaged ({describe(error)}); `gpubench run` or `asv run` writes it again"
+        )
         return None
     return entries
 
@@ -71,16 +77,15 @@ def read_machine(folder: Path, warn: Warn) -> Machine | None:
     """None if the file is missing or damaged."""
     path = folder / "machine.json"
     try:
-        stored = read_json(path)
-        if not isinstance(stored["machine"], str):
-            raise TypeError("the machine has no name")
-        if "gpubench" in stored:
-            return machine_from(stored["machine"], stored["gpubench"])
-        return Machine(stored["machine"], device=str(stored.get("gpu") or ""))
+        stored = msgspec.convert(read_json(path), Json)
+        described = stored.get("gpubench", {"device": str(stored.get("gpu") or "")})
+        return msgspec.convert({**described, "name": stored["machine"]}, Machine)
     except FileNotFoundError:
         return None
     except (OSError, *MALFORMED) as error:
-        warn(f"{path}: skipped, since it is damaged ({error}); the folder's name is used for the machine")
+        warn(
+            f"{path}: skipped, since it is damaged ({describe(error)}); the folder's name is used for the machine"
+        )
         return None
 
 
@@ -88,12 +93,18 @@ def describe_machine(folder: Path, machine: Machine, warn: Warn) -> None:
     """What was measured here outranks what an import says, and keys that asv or the user wrote are kept."""
     path = folder / "machine.json"
     old = read_machine(folder, warn)
+    if old and old.name != machine.name:
+        raise InputError(
+            f"{path} is for the machine '{old.name}', so the results of '{machine.name}' cannot go beside it; "
+            "rename the folder, or correct the name in that file"
+        )
     if old and (old == machine or (old.device and not machine.backend)):
         return
     with writing(folder):
         folder.mkdir(exist_ok=True)
+    described = {key: value for key, value in msgspec.to_builtins(machine).items() if key != "name"}
     stored = read_json(path) if old else {"machine": machine.name, "version": 1}
-    _write(path, stored | {"gpubench": machine_to_json(machine)})
+    _write(path, stored | {"gpubench": described})
 
 
 def _ours(entries: dict[str, Json]) -> dict[str, Json]:

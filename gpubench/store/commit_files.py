@@ -13,7 +13,7 @@ from pathlib import Path
 from gpubench.model.results import Commit
 from gpubench.store.asv_file import AsvFile, Row, read_json
 from gpubench.store.asv_names import ENVIRONMENT
-from gpubench.store.files import MALFORMED, replace_atomically, set_aside, writing
+from gpubench.store.files import MALFORMED, describe, replace_atomically, set_aside, writing
 from gpubench.store.journal import Journal, Warn, read_journal
 from gpubench.store.records import Json
 from gpubench.store.summary import summarize
@@ -52,7 +52,7 @@ class CommitFiles:
                     "its journals are used instead" if self.journal_names else "restore it, or delete it"
                 )
                 self.warn(
-                    f"{self.folder / name}: skipped, since it is damaged ({_describe(error)}); {way_out}"
+                    f"{self.folder / name}: skipped, since it is damaged ({describe(error)}); {way_out}"
                 )
         return files
 
@@ -80,7 +80,7 @@ class CommitFiles:
     def replace_rows(self, commit: Commit, rows: Mapping[str, Row | None]) -> None:
         """Sets or removes the rows of benchmarks that are not the suite's. Call with the lock held."""
         stored = self.rebuild()
-        old = self._ours(stored, commit) or AsvFile(self._path(stored, commit), commit, "", "", {}, {}, {})
+        old = self._ours(stored, commit) or AsvFile(self._path(stored, commit), commit, ENVIRONMENT)
         edited = replace(old, rows={name: row for name, row in {**old.rows, **rows}.items() if row})
         journals = [journal for journal in self.journals() if journal.commit.hash == commit.hash]
         _write(old.path, summarize(self.machine, commit, journals, edited))
@@ -188,7 +188,3 @@ def _updated(stored: list[AsvFile], derived: dict[Path, Json]) -> list[AsvFile]:
     fresh = [AsvFile.parse(path, document) for path, document in derived.items()]
     replaced = {(file.commit.hash, file.env) for file in fresh}
     return [file for file in stored if (file.commit.hash, file.env) not in replaced] + fresh
-
-
-def _describe(error: BaseException) -> str:
-    return f"it lacks {error}" if isinstance(error, KeyError) else str(error)

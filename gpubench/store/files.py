@@ -25,6 +25,13 @@ _WAYS_OUT = {
 }
 
 
+def describe(error: BaseException) -> str:
+    """Why a file could not be read."""
+    if isinstance(error, KeyError):
+        return f"it lacks {error}"
+    return str(error) if isinstance(error, OSError | ValueError) else "its values are not where asv puts them"
+
+
 @contextmanager
 def writing(path: Path) -> Iterator[None]:
     """Gives a failure to write its place and a way out."""

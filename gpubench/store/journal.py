@@ -1,24 +1,56 @@
 """What one writer measured at one commit, a line at a time. docs/stored-format.md has the format."""
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import get_args
+from typing import Annotated, cast
 
-import orjson
+import msgspec
 
 from gpubench.model.machine import Machine
-from gpubench.model.results import Commit, Measurement, Status
+from gpubench.model.results import Commit, Measurement, Notes, Round, Status
 from gpubench.store import records
 from gpubench.store.files import MALFORMED
 from gpubench.store.records import Json
 
 VERSION = 1
-_STATUSES = get_args(Status)
 # Which status speaks for several rounds. A failure sticks; a case that could not run and later did has run.
 _PRECEDENCE = ("wrong", "implausible", "crashed", "timeout", "build_failed", "ok", "unsupported", "absent")
 
 Warn = Callable[[str], None]
+
+
+_Seconds = Annotated[float, msgspec.Meta(ge=0, le=1e11)]
+
+
+class _Header(msgspec.Struct):
+    gpubench_journal: int
+    commit: Commit
+    machine: Machine
+
+
+class _Round(msgspec.Struct):
+    samples_s: tuple[_Seconds, ...]
+    method: str
+    launches: int
+    verified: bool
+    started_at: _Seconds
+    notes: Json  # any keys, so that a later release's notes cost no round
+
+
+class _Line(msgspec.Struct, omit_defaults=True):
+    id: str
+    case: str
+    replaces: tuple[str, ...] = ()
+    status: Status | None = None
+    reason: str = ""
+    problem: Json | None = None
+    weight: float | None = None
+    round: _Round | None = None
+
+
+_decode_line = msgspec.json.Decoder(_Line).decode
+_encode = msgspec.json.Encoder(enc_hook=lambda number: number.item()).encode  # the hook takes numpy's scalars
 
 
 @dataclass(frozen=True)
@@ -39,21 +71,17 @@ class Journal:
 
 
 def header_line(machine: Machine, commit: Commit) -> bytes:
-    described = {"name": machine.name, **records.machine_to_json(machine)}
-    return _line({"gpubench_journal": VERSION, "commit": asdict(commit), "machine": described})
+    return _encode(_Header(VERSION, commit, machine)) + b"\n"
 
 
 def entry_line(entry: Entry) -> bytes:
-    stored: Json = {"id": entry.id, "case": entry.case, "replaces": entry.replaces}
+    line = _Line(entry.id, entry.case, entry.replaces)
     if result := entry.measurement:
-        stored |= {
-            "status": result.status,
-            "reason": result.reason.encode(errors="replace").decode(),  # it may quote any program's output
-            "problem": result.problem and records.problem_to_json(result.problem),
-            "weight": result.weight,
-            "round": result.rounds and records.round_to_json(result.rounds[0]),
-        }
-    return _line({key: value for key, value in stored.items() if value not in (None, "", ())})
+        line.status, line.weight = result.status, result.weight
+        line.reason = result.reason.encode(errors="replace").decode()  # it may quote any program's output
+        line.problem = records.problem_to_json(result.problem) if result.problem else None
+        line.round = _Round(**vars(result.rounds[0])) if result.rounds else None
+    return _encode(line) + b"\n"
 
 
 def single_rounds(measurement: Measurement) -> Iterator[Measurement]:
@@ -67,12 +95,11 @@ def read_journal(path: Path, warn: Warn) -> Journal | None:
     try:
         content = path.read_bytes()
         first, *lines = content.split(b"\n")
-        header = orjson.loads(first)
-        if (version := header["gpubench_journal"]) > VERSION:
+        if (version := msgspec.json.decode(first)["gpubench_journal"]) > VERSION:
             warn(f"{path}: skipped, since it has format {version} and we read {VERSION}; upgrade gpubench")
             return None
-        commit = records.commit_from(header["commit"])
-        machine = records.machine_from(header["machine"]["name"], header["machine"])
+        header = msgspec.json.decode(first, type=_Header)
+        msgspec.convert(header.commit.date, _Seconds)
     except OSError as error:
         warn(f"{path}: skipped: {error.strerror}")
         return None
@@ -83,7 +110,7 @@ def read_journal(path: Path, warn: Warn) -> Journal | None:
     for number, line in enumerate(lines, 2):
         try:
             if line.strip():
-                entries.append(_entry_from(orjson.loads(line)))
+                entries.append(_entry_from(_decode_line(line)))
         except MALFORMED:
             damaged.append(number)
     if damaged:
@@ -92,7 +119,7 @@ def read_journal(path: Path, warn: Warn) -> Journal | None:
             f"{path}:{damaged[0]}: skipped a cut or damaged line{others}, and used the rest; "
             "delete the line to end this warning"
         )
-    return Journal(path, commit, machine, entries, None if damaged else len(content))
+    return Journal(path, header.commit, header.machine, entries, None if damaged else len(content))
 
 
 def live_entries(journals: Iterable[Journal]) -> dict[str, list[Entry]]:
@@ -124,19 +151,17 @@ def combine(parts: list[Measurement]) -> Measurement:
     return replace(latest, rounds=tuple(one for one in rounds if one.method == rounds[-1].method))
 
 
-def _entry_from(stored: Json) -> Entry:
-    case, measurement = stored["case"], None
-    if not isinstance(case, str) or not isinstance(stored["id"], str):
-        raise TypeError
-    if "status" in stored:
-        if stored["status"] not in _STATUSES:
-            raise ValueError
-        rounds = (records.round_from(stored["round"]),) if "round" in stored else ()
-        problem = records.problem_from(stored.get("problem"))
-        reason = str(stored.get("reason", ""))
-        measurement = Measurement(case, problem, stored["status"], reason, rounds, stored.get("weight"))
-    return Entry(stored["id"], case, measurement, tuple(map(str, stored.get("replaces", ()))))
-
-
-def _line(stored: Json) -> bytes:
-    return orjson.dumps(stored, option=orjson.OPT_APPEND_NEWLINE | orjson.OPT_SERIALIZE_NUMPY)
+def _entry_from(line: _Line) -> Entry:
+    if line.status is None:
+        return Entry(line.id, line.case, None, line.replaces)
+    rounds: tuple[Round, ...] = ()
+    if one := line.round:
+        notes = cast(Notes, one.notes)
+        rounds = (Round(one.samples_s, one.method, one.launches, one.verified, one.started_at, notes),)
+    problem = records.problem_from(line.problem)
+    return Entry(
+        line.id,
+        line.case,
+        Measurement(line.case, problem, line.status, line.reason, rounds, line.weight),
+        line.replaces,
+    )

@@ -1,0 +1,35 @@
+import os
+
+import pytest
+
+from gpubench.repo import cache
+from gpubench.repo.cache import use_slot
+
+
+@pytest.fixture(autouse=True)
+def small_cache(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    monkeypatch.setattr(cache, "KEPT", 2)
+
+
+def fill(key, used_at):
+    with use_slot(key) as slot:
+        slot.tree.mkdir(exist_ok=True)
+        slot.mark_ready()
+    os.utime(slot.folder, (used_at, used_at))
+    return slot
+
+
+def test_the_slots_used_longest_ago_are_removed():
+    slots = [fill(key, used_at) for used_at, key in enumerate("abac")]
+    assert sorted(path.name for path in slots[0].folder.parent.iterdir()) == ["a", "c"]
+
+
+def test_a_slot_in_use_outlasts_the_bound():
+    with use_slot("held"):
+        held = fill("held", 0)
+        for used_at, key in enumerate("abc", 1):
+            fill(key, used_at)
+        assert held.is_ready and held.tree.exists()
+    fill("d", 9)
+    assert not held.folder.exists()
