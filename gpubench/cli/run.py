@@ -125,10 +125,9 @@ def command(
         raise InputError(
             "--slurm measures commits, and the working tree has changes; commit them, or name HEAD"
         )
-    for warning in project.suite.warnings:
-        notice(f"warning: {warning}")
     # A CI job is cancelled with SIGTERM, which should tidy up as Ctrl-C does.
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    usual = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    ctx.call_on_close(lambda: signal.signal(signal.SIGTERM, usual))
     with progress_bar() as progress:
         if slurm:
             layout = Layout(jobs, commits_per_job)

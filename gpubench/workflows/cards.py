@@ -89,20 +89,23 @@ def bus(problem: Problem | None, progress: Progress) -> AbstractContextManager[N
 def in_parallel(sources: Sequence[Generator[T, None, None]]) -> Generator[T, None, None]:
     """Drives each generator in a thread of its own, and yields their items as they come.
 
+    A generator goes on only when its item has been dealt with, so a kill loses no more than with one card.
     The first error is raised here. After that, or Ctrl-C, each generator is closed at its next item;
     nobody waits for it, since its worker dies with this process.
     """
     if len(sources) == 1:
         yield from sources[0]
         return
-    arrivals: queue.SimpleQueue[tuple[T] | BaseException | None] = queue.SimpleQueue()
+    arrivals: queue.SimpleQueue[tuple[T, threading.Semaphore] | BaseException | None] = queue.SimpleQueue()
+    receipts = [threading.Semaphore(0) for _ in sources]
     abandoned = threading.Event()
 
-    def drive(source: Generator[T, None, None]) -> None:
+    def drive(source: Generator[T, None, None], receipt: threading.Semaphore) -> None:
         try:
             with closing(source):
                 for item in source:
-                    arrivals.put((item,))
+                    arrivals.put((item, receipt))
+                    receipt.acquire()
                     if abandoned.is_set():
                         break
         except BaseException as error:
@@ -110,15 +113,19 @@ def in_parallel(sources: Sequence[Generator[T, None, None]]) -> Generator[T, Non
         arrivals.put(None)
 
     try:
-        for source in sources:
-            threading.Thread(target=drive, args=(source,), daemon=True).start()
+        for source, receipt in zip(sources, receipts, strict=True):
+            threading.Thread(target=drive, args=(source, receipt), daemon=True).start()
         for _ in sources:
             for arrival in iter(arrivals.get, None):
                 if isinstance(arrival, BaseException):
                     raise arrival
-                yield arrival[0]
+                item, receipt = arrival
+                yield item
+                receipt.release()
     finally:
         abandoned.set()
+        for receipt in receipts:
+            receipt.release()
 
 
 def _indices(gpus: str | None, found: Sequence[DeviceInfo]) -> list[int]:

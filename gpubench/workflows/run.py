@@ -4,6 +4,7 @@ from collections.abc import Generator, Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field, replace
 
+from gpubench.measure.worker import survey
 from gpubench.model.case import Backend, Case
 from gpubench.model.command import Command
 from gpubench.model.errors import CannotMeasure
@@ -50,12 +51,16 @@ def run(
     project: Project, commits: Sequence[Commit | None], request: Request, progress: Progress
 ) -> list[Outcome]:
     """One outcome per visited commit, oldest first. None at all if the shard holds no case."""
-    with cards.claim(project.suite.backends, request.gpus, progress) as devices:
-        selection = list(filter(request.shard.holds, select(project, devices[0].backend, request)))
-        if not selection:
-            return []
-        machine = Machine.of(devices[0], request.machine)
-        machine = replace(machine, card=machine.card.overridden_by(project.suite.card))
+    # Usage is checked before the wait for a card, which may be long.
+    devices = cards.choose(survey(project.suite.backends), request.gpus)
+    selection = list(filter(request.shard.holds, select(project, devices[0].backend, request)))
+    if not selection:
+        return []
+    for notice in project.suite.notices(devices[0].backend):
+        progress.say(notice)
+    machine = Machine.of(devices[0], request.machine)
+    machine = replace(machine, card=machine.card.overridden_by(project.suite.card))
+    with cards.hold(devices, progress):
         history = _history(project, machine, commits if request.replace_before else ())
         card_of = homes.assign(selection, devices, history, progress)
         outcomes = _Run(project, machine, request, card_of, progress).over(commits, selection)
