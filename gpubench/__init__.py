@@ -3,29 +3,39 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-if TYPE_CHECKING:
-    from gpubench.kernels.context import Context
-    from gpubench.kernels.contract import Operation, Plan
-    from gpubench.kernels.operand import Operand, Operands
-    from gpubench.model.errors import Unsupported
-    from gpubench.model.gemm import Gemm
-    from gpubench.model.problems import Memory
-
-__all__ = ["Context", "Gemm", "Memory", "Operand", "Operands", "Operation", "Plan", "Unsupported"]
-
 # Loaded on first use, so that importing gpubench costs nothing.
 _HOMES = {
+    "timeit": "cli.timeit",
+    "section": "measure.stopwatch",
+    "Timing": "model.timing",
     "Context": "kernels.context",
-    "Gemm": "model.gemm",
-    "Memory": "model.problems",
+    "Plan": "kernels.contract",
+    "Operation": "kernels.contract",
     "Operand": "kernels.operand",
     "Operands": "kernels.operand",
-    "Operation": "kernels.contract",
-    "Plan": "kernels.contract",
+    "Gemm": "model.gemm",
+    "Memory": "model.problems",
     "Unsupported": "model.errors",
+    "asv_classes": "asv_bridge.classes",
+    "detect_steps": "stats.steps",
 }
 
-if not TYPE_CHECKING:
+if TYPE_CHECKING:
+    from gpubench.asv_bridge.classes import asv_classes as asv_classes
+    from gpubench.cli.timeit import timeit as timeit
+    from gpubench.kernels.context import Context as Context
+    from gpubench.kernels.contract import Operation as Operation
+    from gpubench.kernels.contract import Plan as Plan
+    from gpubench.kernels.operand import Operand as Operand
+    from gpubench.kernels.operand import Operands as Operands
+    from gpubench.measure.stopwatch import section as section
+    from gpubench.model.errors import Unsupported as Unsupported
+    from gpubench.model.gemm import Gemm as Gemm
+    from gpubench.model.problems import Memory as Memory
+    from gpubench.model.timing import Timing as Timing
+    from gpubench.stats.steps import detect_steps as detect_steps
+else:
+    __all__ = list(_HOMES)
 
     def __getattr__(name):
         if name not in _HOMES:

@@ -16,6 +16,8 @@ def _own_folders(tmp_path_factory):
         patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
         patch.setenv("GPUBENCH_LOCK_DIR", str(tmp_path_factory.mktemp("locks")))
         patch.delenv("GPUBENCH_MACHINE", raising=False)
+        # Tests start hundreds of processes, and each would compile the package anew.
+        patch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
         yield
 
 

@@ -1,7 +1,6 @@
 """From a case's kernel reference to a plan that is ready to launch."""
 
 import hashlib
-import sys
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
@@ -12,6 +11,7 @@ from gpubench.kernels.checkout import Checkout
 from gpubench.kernels.compiling import Source, compile_source
 from gpubench.kernels.context import Context
 from gpubench.kernels.contract import Launch, Plan
+from gpubench.kernels.frameworks import use_stream
 from gpubench.kernels.program import describe_programs
 from gpubench.kernels.source import source_kernel
 from gpubench.model.case import Case, KernelRef
@@ -35,9 +35,9 @@ class Loader:
         """Runs the kernel's own set-up. The notes say which code that turned out to be."""
         kernel = self._find(case.kernel)
         context = Context(case, arena, (self.checkout.path, *self.checkout.roots), build)
-        _bind_frameworks(context)
+        use_stream(context.device, context.stream)
         made = kernel(context)
-        _bind_frameworks(context)  # again, for a kernel that imports one in its set-up
+        use_stream(context.device, context.stream)  # again, for a kernel that imports one in its set-up
         if not isinstance(made, Plan) and not callable(made):
             raise CaseFailed(
                 "crashed",
@@ -69,13 +69,3 @@ class Loader:
             self._digests[reference.path] = self.checkout.digest(module)
         kernel: Kernel = getattr(module, reference.entry)
         return kernel
-
-
-def _bind_frameworks(context: Context) -> None:
-    """Makes the timed stream the current one of each framework in use. Triton follows PyTorch."""
-    if context.device.backend == "cpu":
-        return
-    if (torch := sys.modules.get("torch")) and torch.cuda.is_available():
-        torch.cuda.set_stream(torch.cuda.ExternalStream(context.stream))
-    if cupy := sys.modules.get("cupy"):
-        cupy.cuda.ExternalStream(context.stream).use()

@@ -4,6 +4,7 @@ import statistics
 from collections.abc import Callable
 
 from gpubench.devices.memory import Arena
+from gpubench.devices.protocol import Device
 from gpubench.kernels.contract import Launch
 from gpubench.measure import timers
 from gpubench.measure.buffers import Buffers
@@ -16,11 +17,20 @@ from gpubench.model.errors import Unsupported
 METHOD_VERSION = 1
 
 _WARMUP_BATCHES = 2
+# Kernels far slower than the card get fewer launches. In batches this long, the fixed cost no longer shows.
+_LONGEST_BATCH_S = 0.05
 # A burst leaves the card idle for this many times as long as it worked, which keeps it off its power limit.
 _IDLE_RATIO = 2
 _LONGEST_IDLE_S = 0.25
 # A sustained load has settled when two windows in a row agree. Power limits act within about a second.
 _SETTLE_WINDOW_S, _SETTLE_AGREEMENT, _SETTLE_WINDOWS = 0.5, 0.005, 20
+_SHORTEST_REST_S, _LONGEST_REST_S = 0.25, 1.0
+
+
+def rest(device: Device, busy_s: float) -> None:
+    """After long work, lets the clocks recover before any burst is timed."""
+    if busy_s >= _SHORTEST_REST_S:
+        device.pause(min(busy_s, _LONGEST_REST_S))
 
 
 class Sampler:
@@ -40,11 +50,14 @@ class Sampler:
         self._timer = timer
         self._sets = buffers.sets
         self._flush = self._icache_flush()
-        self.schedule = shorten(schedule, method, self._first_launches(launch))
-        self._evict = self._evictor(arena)
-        self._run = arena.enter_context(timer.batch(self._batch(launch)))
-        self._run_flushes = arena.enter_context(timer.batch(self._batch(None))) if self._flush else None
-        self._warm_up()
+        launch_s = max(self._first_launches(launch), 1e-9)
+        self.schedule = shorten(schedule, method, int(_LONGEST_BATCH_S / launch_s))
+        while not self._try_batches(arena, launch):
+            self.schedule = shorten(self.schedule, method, self.schedule.launches // 4)
+        if method.load == "sustained":
+            arena.callback(rest, self._device, _LONGEST_REST_S)
+            if method.warmup is None:
+                self._settle()
 
     @property
     def method(self) -> str:
@@ -84,12 +97,24 @@ class Sampler:
 
         return enqueue
 
-    def _warm_up(self) -> None:
+    def _try_batches(self, arena: Arena, launch: Launch) -> bool:
+        """Builds the batch and warms up with it. A kernel of many launches may overfill the queue."""
+        attempt = arena.enter_context(Arena(self._device))
+        self._evict = self._evictor(attempt)
+        self._run = attempt.enter_context(self._timer.batch(self._batch(launch)))
+        self._run_flushes = (
+            attempt.enter_context(self._timer.batch(self._batch(None))) if self._flush else None
+        )
         asked = self._method.warmup
-        for _ in range(_WARMUP_BATCHES if asked is None else -(-asked // self.schedule.launches)):
-            self.sample()
-        if self._method.load == "sustained" and asked is None:
-            self._settle()
+        try:
+            for _ in range(_WARMUP_BATCHES if asked is None else -(-asked // self.schedule.launches)):
+                self.sample()
+        except timers.GateTimedOut:
+            if self._method.launches or self.schedule.launches == 1:
+                raise
+            attempt.close()
+            return False
+        return True
 
     def _settle(self) -> None:
         previous_s = 0.0

@@ -16,7 +16,6 @@ from gpubench.model.problems import Memory
 
 CACHE_MULTIPLE = 3  # replacement is not strictly oldest-first, so rotate through more than the cache holds
 _BATCH_S = {"burst": 0.5e-3, "sustained": 5e-3}
-_LONGEST_BATCH_S = 0.05
 _QUICKEST_LAUNCH_S = 1e-6
 # Stand-ins for unknown peaks, as flops and bytes per second. They only size batches.
 _NOMINAL_RATES = {"gpu": (2e14, 2e12), "cpu": (1e11, 4e10), "link": (math.inf, 5e10)}
@@ -44,9 +43,9 @@ def plan_schedule(workload: Workload, method: Method, info: DeviceInfo, most_lau
     return Schedule(launches, rotation, evict=rotation < needed or launches % rotation != 0)
 
 
-def shorten(schedule: Schedule, method: Method, launch_s: float) -> Schedule:
-    """For a kernel far slower than the card. In batches this long, the fixed cost no longer shows."""
-    launches = max(int(_LONGEST_BATCH_S / max(launch_s, _QUICKEST_LAUNCH_S)), 1)
+def shorten(schedule: Schedule, method: Method, most_launches: int) -> Schedule:
+    """The same cache state in a batch of fewer launches."""
+    launches = max(most_launches, 1)
     if method.launches or launches >= schedule.launches:
         return schedule
     if launches >= schedule.rotation:

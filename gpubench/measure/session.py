@@ -16,7 +16,7 @@ from gpubench.kernels.contract import Launch, Plan
 from gpubench.kernels.loader import Loader, build
 from gpubench.kernels.operand import Operands
 from gpubench.measure.buffers import Buffers
-from gpubench.measure.sampler import Sampler
+from gpubench.measure.sampler import Sampler, rest
 from gpubench.measure.schedule import plan_schedule
 from gpubench.measure.timers import choose_timer, make_timer
 from gpubench.measure.verification.verify import Verifier
@@ -58,12 +58,14 @@ class Session:
         self._samples_s: list[float] = []
         plan, self._notes = self._loader.plan(case, self._arena)
         launch, workload = _with_reset(plan), workload_for(case.problem, plan)
-        timer = self._timer(choose_timer(self._device, case.method.timer, synchronizes=plan.synchronizes))
+        timer = self._timer(choose_timer(self._device, case, synchronizes=plan.synchronizes))
         self._problem = workload.problem
         self._share(workload, timer.most_launches)
         self._verified = verify and case.method.reference != "off"
         if self._verified:
+            started_s = self._device.clock_s()
             self._verifier.verify(launch, plan.splits, timer)
+            rest(self._device, self._device.clock_s() - started_s)
         self._sampler = Sampler(self._arena, launch, self._fill(workload), case.method, timer, self._schedule)
         self._checkout.refuse_strays()  # some imports happen only at the first launch
 

@@ -10,17 +10,25 @@ import numpy as np
 from gpubench.devices.arrays import host_bytes
 from gpubench.devices.protocol import Device, Gpu
 from gpubench.measure.harness import harness_function
-from gpubench.model.case import TimerName
+from gpubench.model.case import Case, TimerName
 from gpubench.model.errors import DeviceError, Unsupported
+from gpubench.model.problems import Memory
 
 Enqueue = Callable[[], object]
 Run = Callable[[], float]  # runs the batch once, and gives its seconds
 
 SOURCE = Path(__file__).with_name("timers.hip")
-_GATE_TIMEOUT_NS = 2_000_000_000
+_GATE_TIMEOUT_NS = 300_000_000
+_GATE_TRIES = 3  # a host that was only descheduled does not miss the gate again and again
+# From this size, CUDA runs a device copy inside a graph on a slower engine than it uses for a stream.
+_LARGE_COPY_BYTES = 64 << 20
 _USE_HOST_TIMER = (
     "If the kernel waits for the device, return Plan(launch, synchronizes=True) or use `timer: host`"
 )
+
+
+class GateTimedOut(Unsupported):
+    """The host could not queue the whole batch: the queue was full, or the kernel waited for the device."""
 
 
 class Timer(Protocol):
@@ -71,21 +79,19 @@ class BatchTimer:
         yield lambda: self._gated(enqueue)
 
     def _gated(self, enqueue: Enqueue) -> float:
-        self._flags[:] = 0
-        self._gate(1, 1, np.uint64(self._flags_address), np.int64(_GATE_TIMEOUT_NS))
-        try:
-            self._gpu.record(self._start)
-            enqueue()
-            self._gpu.record(self._stop)
-        finally:
-            self._flags[0] = 1
-        self._gpu.wait()
-        if self._flags[1]:
-            raise Unsupported(
-                f"the {self.name} timer could not queue a whole batch. {_USE_HOST_TIMER}; if it makes many "
-                "launches, lower the method's `launches`"
-            )
-        return self._gpu.elapsed_s(self._start, self._stop)
+        for _ in range(_GATE_TRIES):
+            self._flags[:] = 0
+            self._gate(1, 1, np.uint64(self._flags_address), np.int64(_GATE_TIMEOUT_NS))
+            try:
+                self._gpu.record(self._start)
+                enqueue()
+                self._gpu.record(self._stop)
+            finally:
+                self._flags[0] = 1
+            self._gpu.wait()
+            if not self._flags[1]:
+                return self._gpu.elapsed_s(self._start, self._stop)
+        raise GateTimedOut(f"the {self.name} timer could not queue a whole batch. {_USE_HOST_TIMER}")
 
 
 class GraphTimer(BatchTimer):
@@ -111,14 +117,17 @@ class GraphTimer(BatchTimer):
             self._gpu.destroy_graph(graph)
 
 
-def choose_timer(device: Device, asked: TimerName | None, *, synchronizes: bool) -> TimerName:
+def choose_timer(device: Device, case: Case, *, synchronizes: bool) -> TimerName:
+    asked, problem = case.method.timer, case.problem
     if synchronizes or not isinstance(device, Gpu):
         if asked not in (None, "host"):
             cause = "this kernel waits for the device" if isinstance(device, Gpu) else "this is the CPU"
             raise Unsupported(f"the method asks for the {asked} timer, but {cause}; use `timer: host`")
         return "host"
+    is_large = isinstance(problem, Memory) and problem.size_bytes >= _LARGE_COPY_BYTES
     # AMD's own tools use a gated batch, and graph replay on their cards is unmeasured.
-    return asked or ("graph" if device.info.backend == "cuda" else "batch")
+    by_stream = device.info.backend == "hip" or (is_large and case.kernel.path == "memcpy")
+    return asked or ("batch" if by_stream else "graph")
 
 
 def make_timer(device: Device, name: TimerName) -> Timer:

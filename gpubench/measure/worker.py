@@ -1,4 +1,4 @@
-"""The parent's side of a worker process. A crash or a hang costs one case, and the next gets a new process."""
+"""The parent's side of a worker process. A crash or a hang costs one case; the next gets a new process."""
 
 import os
 import signal

@@ -1,5 +1,6 @@
 """Every element of an output against what was expected, on the host or on the device."""
 
+import math
 from pathlib import Path
 from typing import Any
 
@@ -39,9 +40,10 @@ def find_wrong(
     else:
         want = expected[index % expected.size]
     found = "was never written" if (raw == poison_byte(array.dtype)).all() else f"is {got:.9g}"
+    allowed = tolerance.atol + tolerance.rtol * abs(want)
     return (
-        f"{wrong} of {int(np.prod(array.shape))} elements; {array.name}{_position(array, index)} {found}, and "
-        f"should be {want:.9g} within {tolerance.atol + tolerance.rtol * abs(want):.2g}"
+        f"{wrong} of {math.prod(array.shape)} elements are wrong: {array.name}{_position(array, index)} "
+        f"{found}, and should be {want:.9g} within {allowed:.2g}"
     )
 
 

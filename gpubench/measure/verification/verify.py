@@ -14,7 +14,7 @@ from gpubench.model.case import Reference
 from gpubench.model.errors import Unsupported
 from gpubench.model.results import CaseFailed
 
-_LONGEST_HEAD_START_S = 0.25  # well inside the time-out of the gate
+_LONGEST_HEAD_START_S = 0.1  # well inside the time-out of the gate
 
 
 class Verifier(ExitStack[None]):
@@ -78,9 +78,10 @@ class Verifier(ExitStack[None]):
             if self._fault(buffers, check, splits):
                 raise CaseFailed(
                     "implausible",
-                    "the output is right once the whole device is idle, but not when the timed stream ends, so "
-                    "the timer would miss work. Send it to context.stream (another stream must wait for that "
-                    "one and rejoin it), keep state on the device, or use `timer: host`",
+                    "the output is right once the whole device is idle, but not when the timed stream "
+                    "ends: work goes to another stream, which the timer would miss. Send it to "
+                    "context.stream (another stream must wait for that one and rejoin it), or use "
+                    "`timer: host`",
                 )
 
     def _resetter(self, buffers: Buffers, check: Check, scratch: Arena) -> Callable[[], None]:

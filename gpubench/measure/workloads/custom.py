@@ -53,7 +53,7 @@ class CustomWorkload(Workload):
         answers = self._operation.reference(**inputs)
         expected = {}
         for output, (shape, _) in self._operation.outputs.items():
-            answer = np.asarray(answers[output] if output in answers else [], np.float64)
+            answer = np.asarray(answers.get(output, []), np.float64)
             if answer.shape != tuple(shape) or np.isnan(answer).any():
                 raise CaseFailed(
                     "wrong", f"the reference must give '{output}' with shape {tuple(shape)} and no NaN"

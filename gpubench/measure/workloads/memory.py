@@ -16,7 +16,6 @@ from gpubench.model.errors import Unsupported
 from gpubench.model.problems import MEMSET_PATTERN, Memory
 
 _INPUTS = {"memset": "", "copy": "x", "scale": "x", "add": "xy", "triad": "xy", "dot": "xy"}
-_PITCHED_ROWS = 251  # a prime
 
 
 class MemoryWorkload(Workload):
@@ -32,7 +31,8 @@ class MemoryWorkload(Workload):
         self._pitch = (problem.pitch_bytes or problem.width_bytes) * 8 // element.bits
         self._span = self._pitch * problem.rows
         # Padding has to fall in the same place in every repeat of a block.
-        self._period = self._pitch * _PITCHED_ROWS if problem.pitch_bytes else values.PERIODS[0]
+        odd_rows = max(values.PERIODS[0] // self._pitch, 3) | 1
+        self._period = self._pitch * odd_rows if problem.pitch_bytes else values.PERIODS[0]
         layout = (
             ((problem.rows, self._width), (self._pitch, 1)) if problem.rows > 1 else ((self._span,), (1,))
         )

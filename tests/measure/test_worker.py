@@ -1,0 +1,165 @@
+import os
+import signal
+import subprocess
+import sys
+from dataclasses import replace
+
+import pytest
+
+from gpubench.measure.worker import Setup, Worker, survey
+from gpubench.model.cards import Card
+from gpubench.model.case import Case, KernelRef, Method
+from gpubench.model.errors import CannotMeasure
+from gpubench.model.gemm import Gemm
+from gpubench.model.problems import Memory
+from tests.support.projects import kernel_source
+
+
+@pytest.fixture
+def worker(tmp_path, fake_device):
+    with Worker(Setup("cpu", tmp_path, tmp_path)) as worker:
+        yield worker
+
+
+@pytest.fixture
+def case_of(tmp_path):
+    def write(source, **method):
+        path = tmp_path / f"kernel{len(list(tmp_path.glob('*.py')))}.py"
+        path.write_text(source)
+        return Case(
+            "b", Memory("copy", 1024), KernelRef(path.name), method=Method(**{"launches": 4, **method})
+        )
+
+    return write
+
+
+def test_a_round_holds_the_time_per_launch_the_method_and_notes(worker, case_of):
+    (taken,) = worker.measure(case_of(kernel_source(250e-6), samples=5)).rounds
+    assert taken.samples_s == pytest.approx([250e-6] * 5)
+    assert (taken.method, taken.launches, taken.verified) == ("host/cold/burst/launches=4/v1", 4, True)
+    assert taken.notes.keys() >= {"driver", "clock_mhz", "card", "code_hash"}
+
+
+def test_each_fault_costs_one_case_with_its_reason(worker, case_of):
+    faults = [
+        ("import os; os.kill(os.getpid(), 11)", "crashed", "SIGSEGV"),
+        (
+            "print('no luck', flush=True); raise SystemExit(7)",
+            "crashed",
+            "status 7; its last output:\nno luck",
+        ),
+        ("1 / 0", "crashed", "ZeroDivisionError: division by zero (at kernel"),
+        ("context.workspace(1 << 50)", "crashed", "out of memory"),
+        ("operands.out.numpy()[5] += 1", "wrong", "out[5]"),
+        ("fake_device.spend(1e-12)", "implausible", "GB/s"),
+        ("pass", "implausible", "no time"),
+        ("import gpubench; raise gpubench.Unsupported('odd size')", "unsupported", "odd size"),
+        ("def broken(:", "build_failed", "cannot be imported"),
+    ]
+    good = case_of(kernel_source(10e-6))
+    for case, status, reason in [(case_of(kernel_source(body=body)), *rest) for body, *rest in faults]:
+        failed = worker.measure(case)
+        assert (failed.status, failed.time_s) == (status, None)
+        assert reason in failed.reason
+        assert worker.measure(good).time_s == pytest.approx(10e-6)
+
+
+def test_a_hang_is_a_timeout(worker, case_of):
+    hanging, good = case_of(kernel_source(body="import time; time.sleep(600)")), case_of(kernel_source())
+    assert worker.measure(replace(hanging, timeout_s=0.3)).status == "timeout"
+    assert worker.measure(good).status == "ok"
+
+
+def test_a_missing_file_or_function_is_absent(worker, case_of):
+    case = case_of(kernel_source())
+    for kernel in (KernelRef("later.py"), KernelRef("later.hip"), replace(case.kernel, entry="later")):
+        assert worker.measure(replace(case, kernel=kernel)).status == "absent"
+
+
+def test_unverified_rounds_are_marked(worker, case_of):
+    source = kernel_source(body="fake_device.spend(1e-5); operands.out.numpy()[0] += 1")
+    unchecked, checked = case_of(source, reference="off"), case_of(source)
+    assert not worker.measure(unchecked).verified
+    assert not worker.measure(checked, verify=False).verified
+    assert worker.measure(checked).status == "wrong"
+
+
+def test_no_timer_falls_back_silently(worker, case_of):
+    measurement = worker.measure(case_of(kernel_source(), timer="graph"))
+    assert (measurement.status, "timer: host" in measurement.reason) == ("unsupported", True)
+
+
+def test_the_reset_is_timed_with_the_kernel(worker, case_of):
+    reset = "return __import__('gpubench').Plan(launch, reset=lambda _: fake_device.spend(5e-6))"
+    source = kernel_source(10e-6).replace("return launch", reset)
+    assert worker.measure(case_of(source)).time_s == pytest.approx(15e-6)
+
+
+def test_a_sustained_load_is_timed_once_it_has_settled(worker, case_of):
+    source = kernel_source("min(0.02 + 0.01 * fake_device.current.now_s, 0.04)")
+    burst, sustained = case_of(source), case_of(source, load="sustained")
+    assert worker.measure(sustained).samples_s == pytest.approx([0.04] * 7)
+    assert worker.measure(burst).rounds[0].method.startswith("host/cold/burst")
+
+
+def test_inputs_follow_the_method(worker, case_of):
+    body = "x = operands.x.numpy().astype(int); fake_device.spend(1e-6 * (1 + x.max() + abs(x[1:] - x[:-1]).max()))"
+    cases = [
+        case_of(kernel_source(body=body), inputs=fill)
+        for fill in ("zero", "constant", "monotonic", "uniform")
+    ]
+    zero, constant, monotonic, uniform = (round(worker.measure(case).time_s * 1e6) for case in cases)
+    assert (zero, constant, monotonic) == (1, 2, 129)
+    assert uniform > 200
+
+
+def test_a_cold_sample_is_fill_flush_start_kernel_stop(tmp_path, fake_device, case_of, monkeypatch):
+    monkeypatch.setenv("FAKE_LOG", str(tmp_path / "log"))
+    with Worker(Setup("cpu", tmp_path, tmp_path, card=Card(cache_bytes=1 << 20))) as worker:
+        worker.prepare(case_of(kernel_source(), launches=1, warmup=0), verify=False)
+        worker.sample(1)
+        calls = (tmp_path / "log").read_text().split()
+    assert calls[-6:] == ["memset", "wait", "clock", "kernel", "wait", "clock"]
+    assert "copy" in calls[:-6]
+
+
+def test_shared_inputs_do_not_hide_a_wrong_candidate(tmp_path, fake_device, case_of):
+    good, idle = case_of(kernel_source()), case_of("def kernel(context):\n    return lambda operands: None")
+    with Worker(Setup("cpu", tmp_path, tmp_path), share_inputs=True) as worker:
+        assert [worker.measure(case).status for case in (good, idle, good)] == ["ok", "wrong", "ok"]
+
+
+def test_the_real_cpu_runs_blas_on_one_thread(tmp_path):
+    case = Case("b", Gemm(32, 24, 16, beta=1), KernelRef("blas"), method=Method(launches=2))
+    with Worker(Setup("cpu", tmp_path, tmp_path)) as worker:
+        (taken,) = worker.measure(case).rounds
+    assert (taken.notes["blas_threads"], taken.notes["control"], taken.verified) == (1, True, True)
+
+
+def test_the_cpu_is_used_only_where_it_is_listed(monkeypatch):
+    for mask in ("CUDA_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES"):
+        monkeypatch.setenv(mask, "-1")
+    assert survey(["cuda", "cpu"])[0].backend == "cpu"
+    with pytest.raises(CannotMeasure, match="found no device for the back ends cuda\n  cuda: "):
+        survey(["cuda"])
+
+
+def test_no_worker_outlives_a_killed_parent(tmp_path, fake_device, case_of):
+    # The worker and its child hold the pipe open, so it ends only when both are gone.
+    os.mkfifo(tmp_path / "alive")
+    body = "import os; pipe = open('alive', 'w'); os.fork(); print(file=pipe, flush=True); __import__('time').sleep(600)"
+    script = f"""
+from pathlib import Path
+from gpubench.measure.worker import Setup, Worker
+from gpubench.model.case import Case, KernelRef
+from gpubench.model.problems import Memory
+with Worker(Setup("cpu", Path.cwd(), Path.cwd())) as worker:
+    worker.measure(Case("b", Memory("copy", 1024), KernelRef("{case_of(kernel_source(body=body)).kernel.path}")))
+"""
+    with (
+        subprocess.Popen([sys.executable, "-c", script], cwd=tmp_path) as parent,
+        (tmp_path / "alive").open() as pipe,
+    ):
+        assert pipe.read(2) == "\n\n"
+        parent.send_signal(signal.SIGKILL)
+        assert subprocess.run(["cat"], stdin=pipe, timeout=60).returncode == 0
