@@ -104,11 +104,6 @@ EXPORT hipblasCreate(Blas** handle) {
     return create(Handle::Blas, handle, {});
 }
 
-EXPORT hipblasDestroy(Blas* handle) {
-    MAY_FAIL();
-    return destroy(Handle::Blas, handle);
-}
-
 EXPORT hipblasSetStream(Blas* handle, void* stream) {
     MAY_FAIL();
     REQUIRE(is_live(Handle::Blas, handle), BlasNotInitialized);

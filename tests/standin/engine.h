@@ -123,7 +123,6 @@ Error begin_capture(Handle stream);
 Error end_capture(Handle stream, Handle* graph);
 Error instantiate(Handle* executable, Handle graph);
 Error destroy_graph(Handle graph);
-Error upload(Handle executable, Handle stream);
 Error replay(Handle executable, Handle stream);
 Error destroy_executable(Handle executable);
 

@@ -103,12 +103,6 @@ EXPORT hipGraphDestroy(void* graph) {
     return engine::destroy_graph(graph);
 }
 
-EXPORT hipGraphUpload(void* executable, void* stream) {
-    MAY_FAIL();
-    REQUIRE(is_live(Handle::Executable, executable) && is_stream(stream), InvalidValue);
-    return engine::upload(executable, stream);
-}
-
 EXPORT hipGraphLaunch(void* executable, void* stream) {
     MAY_FAIL();
     REQUIRE(is_live(Handle::Executable, executable) && is_stream(stream), InvalidValue);

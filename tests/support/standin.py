@@ -79,7 +79,7 @@ def _cuda_flags(home):
     import nvidia
 
     wheels = next(path for root in nvidia.__path__ if (path := Path(root) / "cu13").exists())
-    toolkit = Path(shutil.which("nvcc")).resolve().parents[1]
+    toolkit = Path(os.environ.get("CUDA_HOME", "/usr/local/cuda"))
     # An empty library by the driver's name lets this link on a machine that has no driver.
     driver = home / "objects" / "libcuda.so.1"
     _gxx("-shared", "-Wl,-soname,libcuda.so.1", "-xc++", os.devnull, "-o", driver)

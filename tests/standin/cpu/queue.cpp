@@ -135,7 +135,6 @@ Error instantiate(Handle* executable, Handle graph) {
 
 Error destroy_graph(Handle graph) { return delete static_cast<Graph*>(graph), Success; }
 Error destroy_executable(Handle executable) { return destroy_graph(executable); }
-Error upload(Handle, Handle) { return Success; }
 
 Error replay(Handle executable, Handle stream) {
     return enqueue(stream, [graph = *static_cast<Graph*>(executable)] {
