@@ -16,7 +16,7 @@ from gpubench.model.errors import Unsupported
 # Raise this when a change here, in the timers or in the schedule would move times. It starts new series.
 METHOD_VERSION = 1
 
-_WARMUP_BATCHES = 2
+_WARMUP_BATCHES = 1
 # Kernels far slower than the card get fewer launches. In batches this long, the fixed cost no longer shows.
 _LONGEST_BATCH_S = 0.05
 # A burst leaves the card idle for this many times as long as it worked, which keeps it off its power limit.

@@ -30,7 +30,7 @@ from gpubench.model.metrics import why_implausible
 from gpubench.model.problems import Custom
 from gpubench.model.results import CaseFailed, Measurement, Round
 
-_SAMPLES = 12
+_SAMPLES = 9
 _FEWEST_SAMPLES, _LONGEST_ROUND_S = 3, 1.0
 
 

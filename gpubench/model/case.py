@@ -32,7 +32,7 @@ class Method:
     samples: int | None = None  # per round
     reference: Reference = "auto"
 
-    @property
+    @cached_property
     def label(self) -> str:
         named = {name: getattr(self, name) for name in ("timer", "cache", "load", "inputs")}
         parts = [f"{name}={value}" for name, value in named.items() if value != getattr(Method, name)]

@@ -129,7 +129,7 @@ class Gemm:
         read_bias = data_type(self.bias).size_bytes(self.m) if self.bias else 0
         return self.a.size_bytes + self.b.size_bytes + self.d.size_bytes + read_c + read_bias
 
-    @property
+    @cached_property
     def label(self) -> str:
         parts = [self.dtype, self.trans, f"{self.m}x{self.n}x{self.k}"]
         for field in fields(self)[5:]:

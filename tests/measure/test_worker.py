@@ -103,7 +103,8 @@ def test_a_sustained_load_is_timed_once_it_has_settled(worker, case_of):
 
 
 def test_inputs_follow_the_method(worker, case_of):
-    body = "x = operands.x.numpy().astype(int); fake_device.spend(1e-6 * (1 + x.max() + abs(x[1:] - x[:-1]).max()))"
+    spread = "1 + x.max() + abs(x[1:] - x[:-1]).max()"
+    body = f"x = operands.x.numpy().astype(int); fake_device.spend(1e-6 * ({spread}))"
     cases = [
         case_of(kernel_source(body=body), inputs=fill)
         for fill in ("zero", "constant", "monotonic", "uniform")
@@ -147,14 +148,15 @@ def test_the_cpu_is_used_only_where_it_is_listed(monkeypatch):
 def test_no_worker_outlives_a_killed_parent(tmp_path, fake_device, case_of):
     # The worker and its child hold the pipe open, so it ends only when both are gone.
     os.mkfifo(tmp_path / "alive")
-    body = "import os; pipe = open('alive', 'w'); os.fork(); print(file=pipe, flush=True); __import__('time').sleep(600)"
+    body = "import os, time; f = open('alive', 'w'); os.fork(); print(file=f, flush=True); time.sleep(600)"
+    name = case_of(kernel_source(body=body)).kernel.path
     script = f"""
 from pathlib import Path
 from gpubench.measure.worker import Setup, Worker
 from gpubench.model.case import Case, KernelRef
 from gpubench.model.problems import Memory
 with Worker(Setup("cpu", Path.cwd(), Path.cwd())) as worker:
-    worker.measure(Case("b", Memory("copy", 1024), KernelRef("{case_of(kernel_source(body=body)).kernel.path}")))
+    worker.measure(Case("b", Memory("copy", 1024), KernelRef("{name}")))
 """
     with (
         subprocess.Popen([sys.executable, "-c", script], cwd=tmp_path) as parent,
