@@ -8,6 +8,7 @@ import time
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -16,6 +17,7 @@ from gpubench.formats.results.reading import KNOWN_FORMATS, read_paths, read_sou
 from gpubench.formats.results.records import Record, Source
 from gpubench.formats.text import MAX_TEXT_BYTES, read_text
 from gpubench.measure.tether import tethered
+from gpubench.measure.worker import survey
 from gpubench.model.case import benchmark_of
 from gpubench.model.command import Command
 from gpubench.model.errors import InputError
@@ -69,11 +71,18 @@ def _environment(checkout: Path, device: DeviceInfo, roots: Sequence[str]) -> di
     if device.backend == "cuda":
         variables["CUDA_VISIBLE_DEVICES"] = device.uuid
     elif device.backend == "hip":
-        # These two count within the first, which now holds one card.
-        variables.pop("HIP_VISIBLE_DEVICES", None)
-        variables.pop("CUDA_VISIBLE_DEVICES", None)
-        variables["ROCR_VISIBLE_DEVICES"] = device.uuid
+        variables["HIP_VISIBLE_DEVICES"] = _hip_mask(device.uuid)
     return variables
+
+
+@cache
+def _hip_mask(uuid: str) -> str:
+    """A card with no UUID goes by its PCI address, which no mask takes, so its position must do."""
+    if uuid.startswith("GPU-"):
+        return uuid
+    position = [card.uuid for card in survey(("hip",))].index(uuid)
+    mask = os.environ.get("HIP_VISIBLE_DEVICES") or os.environ.get("CUDA_VISIBLE_DEVICES")
+    return mask.split(",")[position] if mask else str(position)
 
 
 def _execute(command: Command, checkout: Path, variables: dict[str, str], logs: tuple[Path, Path]) -> None:
@@ -82,7 +91,8 @@ def _execute(command: Command, checkout: Path, variables: dict[str, str], logs: 
     with logs[0].open("ab") as output, logs[1].open("ab") as errors:
         try:
             if command.output:
-                (checkout / command.output).unlink(missing_ok=True)  # or the last round's would pass for new
+                # Or the last round's results would pass for this one's.
+                (checkout / command.output).unlink(missing_ok=True)
             with tethered(command.argv, cwd=checkout, env=variables, stdout=output, stderr=errors) as process:
                 while process.poll() is None:
                     if time.monotonic() > deadline:

@@ -63,6 +63,7 @@ def store_records(
         stored.append(
             Stored(result_set.machine, result_set.commit, len(result_set.measurements), len(new), failures)
         )
+    project.store.rebuild()  # an earlier import may have died between its journal and asv's file
     return stored
 
 

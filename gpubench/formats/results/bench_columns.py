@@ -7,11 +7,12 @@ from dataclasses import replace
 from typing import Any
 
 from gpubench.formats.results.fields import Fields
+from gpubench.formats.results.records import parameters_of
 from gpubench.formats.results.tables import Cell
 from gpubench.formats.type_names import bench_name, compute_types, dtype_name
 from gpubench.model.errors import Unsupported
 from gpubench.model.gemm import Gemm, GroupedGemm, Matrix
-from gpubench.model.problems import Problem
+from gpubench.model.results import Measurement
 
 COLUMNS = (
     *("transA", "transB", "grouped_gemm", "batch_count", "m", "n", "k", "alpha", "lda", "stride_a", "beta"),
@@ -71,8 +72,9 @@ def read_gemm(row: Fields, types: Mapping[str, str]) -> tuple[Gemm | GroupedGemm
     return GroupedGemm(members) if is_grouped else members[0], ordered
 
 
-def gemm_cells(problem: Problem | None, extra: Mapping[str, str]) -> dict[str, Cell]:
-    """The cells of the same call in column-major storage. `extra` brings back an import's settings."""
+def gemm_cells(measurement: Measurement) -> dict[str, Cell]:
+    """The cells of the same call in column-major storage. An imported case's id holds its settings."""
+    problem = measurement.problem
     if not isinstance(problem, Gemm | GroupedGemm):
         raise Unsupported("not a GEMM")
     if isinstance(problem, Gemm):
@@ -81,7 +83,11 @@ def gemm_cells(problem: Problem | None, extra: Mapping[str, str]) -> dict[str, C
         members = [_cells(_column_major(member)) for member in problem.members]
         lists = {name: "(" + ",".join(str(cells[name]) for cells in members) + ")" for name in PER_MEMBER}
         cells = {**members[0], **lists, "grouped_gemm": len(members)}
-    return cells | {name: extra[name] for name in SETTINGS if name in extra}
+    return cells | {
+        name: value
+        for name, value in parameters_of(measurement.case).items()
+        if name in SETTINGS and (name not in ("alpha", "beta") or value.startswith("("))
+    }
 
 
 def _read_types(row: Fields, types: Mapping[str, str]) -> tuple[dict[str, Any], dict[str, str]]:

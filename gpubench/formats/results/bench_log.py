@@ -157,7 +157,7 @@ def _record(source: Source, result: _Result) -> Record:
     cells = row.scalars() | result.solution
     carried = carried_id(cells.get("kernel_name", ""))
     solution = "" if carried else _solution_label(cells)
-    notes = Notes(extra=_extra(cells) | settings)
+    notes = Notes(extra=_extra(cells))
     if solution:
         notes["algorithm"] = solution
     if result.context.library:

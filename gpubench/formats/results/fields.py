@@ -42,6 +42,10 @@ class Fields:
         except InputError as error:
             raise self.error(key, str(error)) from None
 
+    def holding(self, data: object) -> "Fields":
+        """Other values, from the same place."""
+        return Fields(data, self._locate, self._path)
+
     def value(self, key: Key) -> Any:
         if key not in self:
             raise self.error(None, f"'{key}' is missing; the file may be cut or edited")
@@ -53,6 +57,9 @@ class Fields:
 
     def children(self) -> list["Fields"]:
         return [self.child(key) for key in self.data]
+
+    def items(self) -> list[tuple[Key, "Fields"]]:
+        return [(key, self.child(key)) for key in self.data]
 
     def text(self, key: Key, default: str = _REQUIRED) -> str:
         if key not in self and default is not _REQUIRED:
@@ -111,6 +118,10 @@ class Fields:
 
     def _spelled(self, key: Key) -> Any:
         return key if key in self.data else self._keys.get(str(key).lower(), key)
+
+
+def at_line(name: str, number: int) -> Locate:
+    return lambda path, message: InputError(": ".join([f"{name}:{number}", *map(str, path), message]))
 
 
 def _shown(value: object) -> str:

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
-from gpubench.formats.results.fields import Fields
+from gpubench.formats.results.fields import Fields, at_line
 from gpubench.formats.results.records import (
     Item,
     Record,
@@ -16,7 +16,6 @@ from gpubench.formats.results.records import (
     summary_of,
     timed,
 )
-from gpubench.model.errors import InputError
 from gpubench.model.problems import Memory, MemoryKind
 from gpubench.model.results import Measurement, Notes
 
@@ -41,16 +40,11 @@ _KINDS: dict[str, MemoryKind] = {
 
 def read(source: Source) -> Iterator[Item]:
     for number, line in enumerate(io.StringIO(source.text), 1):
-        place = f"{source.name}:{number}"
+        locate = at_line(source.name, number)
         if found := _SUMMARY.search(line):
-            figures = Fields(
-                found.groupdict(), lambda _, message, place=place: InputError(f"{place}: {message}")
-            )  # type: ignore[misc]
-            yield _record(line[: found.start()].strip(), figures)
+            yield _record(line[: found.start()].strip(), Fields(found.groupdict(), locate))
         elif _CUT.search(line) and ("|" in line or not line.endswith("\n")):
-            raise InputError(
-                f"{place}: the summary is cut, or is not in ms; remove the line to read the rest"
-            )
+            raise locate((), "the summary is cut, or is not in ms; remove the line to read the rest")
 
 
 def line(measurement: Measurement) -> str:

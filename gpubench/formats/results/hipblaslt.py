@@ -4,7 +4,7 @@ import shlex
 from collections.abc import Sequence
 
 from gpubench.formats.results.bench_columns import COLUMNS, PER_MEMBER, gemm_cells
-from gpubench.formats.results.records import extras, summary_of
+from gpubench.formats.results.records import IMPORTED, summary_of
 from gpubench.formats.results.tables import Cell
 from gpubench.model.cards import Card
 from gpubench.model.errors import Unsupported
@@ -61,7 +61,7 @@ def command_line(measurement: Measurement) -> str:
             words += [f"-{name}" if len(name) == 1 else f"--{name}", value]
     for name in _VALUED:
         words += [f"--{name}", cells[name]]
-    if measurement.rounds and "/cold/" in measurement.rounds[0].method:
+    if _is_cold(measurement):
         cells["rotating_buffer"] = _COLD_MIB
     if "inputs=zero" in measurement.case.split("/"):
         cells["initialization"] = "zero"
@@ -79,10 +79,16 @@ def command_line(measurement: Measurement) -> str:
 
 
 def _cells(measurement: Measurement) -> dict[str, Cell]:
-    cells = gemm_cells(measurement.problem, extras(measurement))
+    cells = gemm_cells(measurement)
     if any(str(cells[name]).startswith("(") for name in ("alpha", "beta")):
         raise Unsupported("hipblaslt-bench takes no complex alpha or beta")
     return cells | {name: _BLOCK_SCALES for name in ("scaleA", "scaleB") if cells[name] == "Separate"}
+
+
+def _is_cold(measurement: Measurement) -> bool:
+    if measurement.rounds:
+        return "/cold/" in measurement.rounds[0].method
+    return not measurement.case.startswith(IMPORTED) and "cache=warm" not in measurement.case.split("/")
 
 
 def _is_set(cells: dict[str, Cell], name: str) -> bool:

@@ -31,24 +31,26 @@ def read(document: Fields) -> Iterator[Record]:
     if version.integer("major", 1) != 1:
         raise version.error("major", "only version 1 of nvbench's JSON is known; upgrade gpubench")
     devices = {device.text("id"): device for device in document.child("devices", optional=True).children()}
-    for benchmark in document.child("benchmarks").children():
-        states = benchmark.child("states", optional=True)
-        on_several = len({state.text("device", "") for state in states.children()}) > 1
-        for key, state in zip(states.data, states.children(), strict=True):
-            name = state.text("name", str(key))
-            # Which card of a node ran a benchmark is no part of it, unless several did.
-            axes = name if on_several else re.sub(r"^Device=\d+ ?", "", name)
-            case = imported_id("nvbench", benchmark.text("name"), re.sub(r" (?=\S+=)", "/", axes))
-            for record in _records(case, state):
-                yield _placed(record, devices.get(state.text("device", "")))
+    states = [
+        (benchmark.text("name"), state.text("name", str(key)), state)
+        for benchmark in document.child("benchmarks").children()
+        for key, state in benchmark.child("states", optional=True).items()
+    ]
+    on_several = len({state.text("device", "") for _, _, state in states} - {""}) > 1
+    for benchmark_name, name, state in states:
+        # Which card of a node ran a benchmark is no part of it, unless several did.
+        axes = name if on_several else re.sub(r"^Device=\d+ ?", "", name)
+        case = imported_id("nvbench", benchmark_name, re.sub(r" (?=\S+=)", "/", axes))
+        for record in _records(case, state):
+            yield _placed(record, devices.get(state.text("device", "")))
 
 
 def _records(case: str, state: Fields) -> Iterator[Record]:
     if state.flag("is_skipped"):
         reason = state.text("skip_reason", "skipped")
         # nvbench reports an exception in a benchmark as a skip.
-        status = reason.lower().startswith("unexpected error")
-        yield timed(case, "nvbench/cold", ()).failed("crashed" if status else "unsupported", reason)
+        is_error = reason.lower().startswith("unexpected error")
+        yield timed(case, "nvbench/cold", ()).failed("crashed" if is_error else "unsupported", reason)
         return
     values = _summaries(state)
     size_bytes = values.get(_BYTES_PER_S, 0) * values.get("nv/cold/time/gpu/mean", 0)
@@ -66,8 +68,7 @@ def _records(case: str, state: Fields) -> Iterator[Record]:
 
 def _summaries(state: Fields) -> dict[str, float]:
     values = {}
-    summaries = state.child("summaries", optional=True)
-    for key, summary in zip(summaries.data, summaries.children(), strict=True):
+    for key, summary in state.child("summaries", optional=True).items():
         if key in _TAGS_OF_2021:
             values[_TAGS_OF_2021[key]] = summary.child("value").number("value")
         elif re.match(r"nv/\w+/(time/|sample_size|bw/)", tag := summary.text("tag", "")):

@@ -32,13 +32,17 @@ KNOWN_FORMATS = (
 )
 
 # JSON that is cut before its telling key still starts like JSON.
-_JSON = re.compile(rf'"(benchmarks|{own_json.VERSION_KEY})"\s*:|\A\s*\{{\s*"', re.IGNORECASE)
+_JSON = re.compile(r'"benchmarks"\s*:|\A\s*\{\s*"', re.IGNORECASE)
 _ROCROLLER_COMMIT = "git-commit.txt"
 _ROCROLLER_COMPANIONS = re.compile(r"(git-commit|timestamp|machine-specs)\.txt|(gemm|codegen)-\d+\.log")
 
 
 def read_source(source: Source) -> list[Item]:
     """Empty if the text is in no format that we know."""
+    # Our own files may quote another tool's output, as the reason for a failure.
+    for marker, read in _OWN_READERS:
+        if marker.search(source.text):
+            return list(read(source))
     return [item for marker, read in _READERS if marker.search(source.text) for item in read(source)]
 
 
@@ -108,9 +112,10 @@ def _reader_of(benchmarks: list[Fields]) -> Callable[[Fields], Iterable[Item]]:
     return lambda _: ()
 
 
-_READERS: Sequence[tuple[re.Pattern[str], Callable[[Source], Iterable[Item]]]] = (
+_Readers = Sequence[tuple[re.Pattern[str], Callable[[Source], Iterable[Item]]]]
+_OWN_READERS: _Readers = ((own_json.MARKER, _read_json), (tidy_csv.MARKER, tidy_csv.read))
+_READERS: _Readers = (
     (_JSON, _read_json),
-    (tidy_csv.MARKER, tidy_csv.read),
     (bench_log.MARKER, bench_log.read),
     (rocroller.MARKER, rocroller.read),
     (rocroller_csv.MARKER, rocroller_csv.read),

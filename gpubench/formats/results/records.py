@@ -128,8 +128,8 @@ def pairs(values: Mapping[str, str]) -> list[str]:
 
 
 def parameters_of(case_id: str) -> dict[str, str]:
-    """The `name=value` parts of an id, by lower-case name."""
-    return {name.lower(): value for name, value in re.findall(r"/(\w+)=([^/]*)", case_id)}
+    """The `name=value` parts of an id."""
+    return dict(re.findall(r"/(\w+)=([^/]*)", case_id))
 
 
 def extras(measurement: Measurement) -> Mapping[str, str]:

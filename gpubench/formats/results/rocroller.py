@@ -18,6 +18,7 @@ MARKER = re.compile(
     re.IGNORECASE | re.MULTILINE,
 )
 
+_BOUNDARY = re.compile(r"^(?=---\s)|(?<=\n\.\.\.\n)", re.MULTILINE)
 _SECTIONS = ("problem", "solution", "benchmark", "types")
 _AS_COLUMN = {
     **{name: name for name in ("m", "n", "k", "alpha", "beta")},
@@ -40,8 +41,9 @@ _NAMED_SHAPES = {
 
 
 def read(source: Source) -> Iterator[Item]:
-    documents = load_documents(source.text, source.name, allow_repeated_keys=True)
-    is_open = re.search(r"^---", source.text, re.MULTILINE) and not source.text.rstrip().endswith("...")
+    text = "".join(map(_blanked_unless_yaml, _BOUNDARY.split(source.text))).rstrip()
+    documents = load_documents(text, source.name, allow_repeated_keys=True)
+    is_open = re.search(r"^---", text, re.MULTILINE) and not text.endswith("\n...")
     for document in documents:
         top = Fields(document.data, document.error)
         for result in top.children() if isinstance(document.data, list) else [top]:
@@ -51,12 +53,17 @@ def read(source: Source) -> Iterator[Item]:
                 continue
             # The verdict follows the times, so a file without it may have lost digits of the last one.
             if is_open and document is documents[-1] and "correct" not in values:
-                line = source.text.rstrip().count("\n") + 1
+                line = text.count("\n") + 1
                 raise InputError(f"{source.name}:{line}: the file ends before 'correct' and '...'; it is cut")
             try:
                 yield _record(values)
             except EmptyProblem:
                 yield Notice(f"{source.name}: a size is 0, so nothing was timed; left out")
+
+
+def _blanked_unless_yaml(part: str) -> str:
+    """A title, or the client's other output, may stand between the documents."""
+    return part if re.match(r"---\s", part) or MARKER.search(part) else "\n" * part.count("\n")
 
 
 def _flattened(result: Fields) -> Fields:
@@ -93,7 +100,7 @@ def _record(values: Fields) -> Record:
     }
     named = _named_solution(values)
     extra = {name: text for name, text in values.scalars().items() if _ABOUT_THE_RUN.fullmatch(name)}
-    notes = Notes(algorithm=sha256(repr(solution).lower().encode()).hexdigest()[:8], extra=extra | settings)
+    notes = Notes(algorithm=sha256(repr(solution).lower().encode()).hexdigest()[:8], extra=extra)
     if "vgprCount" in values:
         notes["registers"] = values.integer("vgprCount") + values.integer("agprCount", 0)
     if "ldsBytes" in values:

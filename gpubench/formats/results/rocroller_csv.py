@@ -44,7 +44,7 @@ def read(source: Source) -> Iterator[Item]:
         extra_fields = row.text("extra_fields", "")
         case = carried_id(extra_fields.removeprefix("case=")) if extra_fields.startswith("case=") else None
         case = case or imported_id("rocroller", problem.label, *pairs(settings | tile))
-        notes = Notes(extra=settings | tile)
+        notes = Notes(extra=tile)
         record = timed(case, "rocroller/mean", [row.number("us") / 1e6], problem=problem, notes=notes)
         # Each row is a solution, though the tile is all that it tells of one.
         seen[case] += 1
@@ -52,7 +52,7 @@ def read(source: Source) -> Iterator[Item]:
 
 
 def row(measurement: Measurement) -> Sequence[Cell]:
-    cells = gemm_cells(measurement.problem, extras(measurement))
+    cells = gemm_cells(measurement)
     for column in ("a_type", "b_type", "c_type", "d_type", "bias_type"):
         dtype = dtype_name(str(cells[column]))
         cells[column] = _TYPE_NAMES.get(dtype, dtype)
@@ -65,7 +65,7 @@ def row(measurement: Measurement) -> Sequence[Cell]:
 
 
 def _macro_tile(measurement: Measurement) -> str:
-    parameters = parameters_of(measurement.case)
+    parameters = parameters_of(measurement.case.lower())
     ours = "x".join(parameters[name] for name in ("tile_m", "tile_n", "tile_k") if name in parameters)
     tensile = re.match(r"MT([\dx]+)", measurement.rounds[0].notes.get("algorithm", ""))
     return parameters.get("tile") or ours or (tensile[1] if tensile else extras(measurement).get("tile", ""))

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain
 
-from gpubench.formats.results.fields import Fields, Key
+from gpubench.formats.results.fields import Fields, at_line
 from gpubench.formats.results.records import Source
 from gpubench.formats.text import MAX_TEXT_BYTES
 from gpubench.model.errors import InputError
@@ -20,7 +20,7 @@ _CANDIDATE = re.compile(r"\[(\d{1,9})\]:?\s*")  # hipblaslt-bench numbers its he
 # A spreadsheet runs a cell that starts with one of these, unless an apostrophe comes first.
 _FORMULA = re.compile(r"'*\s*[-=+@]|'*[\t\r]")
 # In a log, a row starts with one word. Banners start with several, and rocBLAS's trace with its name.
-_LOGGED_ROW = re.compile(r'(?!rocblas_)"?[-\w.]+"?\s*[,;\t|]|[NTC]$')
+_LOGGED_ROW = re.compile(r'(?!rocblas_)"? *[-\w.]+ *"?\s*[,;\t|]|[NTC]$')
 
 csv.field_size_limit(MAX_TEXT_BYTES)  # one cell of the tidy CSV holds all of a case's samples
 
@@ -52,14 +52,14 @@ def read_table(source: Source, marker: re.Pattern[str], *, in_log: bool = False)
     lines = enumerate(io.StringIO(source.text), 1)
     for number, whole_line in lines:
         line = whole_line.strip(" \n\ufeff")
-        if prefix := _CANDIDATE.match(line):
+        if prefix := in_log and _CANDIDATE.match(line):
             line = line[prefix.end() :]
         if not line.strip(_PADDING):
             continue
         if _is_header(line, marker):
             _check_has_rows(source, header, repeated_by=line)
             header = _read_header(source, line, number, int(prefix[1]) if prefix else 0)
-        elif header and (_LOGGED_ROW.match(line) if in_log else not line.startswith("#")):
+        elif header and (_LOGGED_ROW.match(line) if in_log else not line.startswith("# ")):
             header.rows += 1
             # A quoted cell may go on over more lines.
             rest = (more for _, more in lines)
@@ -117,8 +117,7 @@ def _split(source: Source, number: int, lines: Iterable[str], separator: str) ->
 
 
 def _named(source: Source, number: int, header: _Header, cells: list[str]) -> Fields:
-    def locate(path: Sequence[Key], message: str) -> InputError:
-        return InputError(": ".join([f"{source.name}:{number}", *map(str, path), message]))
+    locate = at_line(source.name, number)
 
     if len(cells) > len(header.names):
         cells = _rejoin_parentheses(cells)

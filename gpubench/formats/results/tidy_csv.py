@@ -67,11 +67,9 @@ def read(source: Source) -> Iterator[Item]:
         numbers = {name: cells.number(name) for name in ("weight", "ratio", "low", "high") if name in cells}
         parsed = {name: _parsed(cells, f"{name}_json") for name in ("problem", "rounds")}
         every = values | words | numbers | parsed
-        fields = Fields(
-            every | {"all": every}, lambda path, text, at=cells: at.error(path[0] if path else None, text)
-        )  # type: ignore[misc]
+        fields = cells.holding(every | {"row": every})
         if "verdict" in fields:
-            yield checked(fields, "all", Judgement)
+            yield checked(fields, "row", Judgement)
         card = find_card(cells.text("device", ""))
         yield Record(
             read_measurement(fields),

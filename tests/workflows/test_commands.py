@@ -1,0 +1,113 @@
+import os
+from dataclasses import replace
+
+import pytest
+
+from gpubench.model.cards import find_card
+from gpubench.model.command import Command
+from gpubench.model.machine import DeviceInfo
+from gpubench.model.results import Measurement
+from gpubench.workflows.commands import run_command, spread_failure
+from tests.support.result_files import google_benchmark, hipblaslt, rocblas, rocroller
+
+DEVICE = DeviceInfo(
+    backend="cpu",
+    name="card",
+    architecture="",
+    uuid="GPU-1234",
+    compute_units=1,
+    wave_size=1,
+    shared_bytes=0,
+    memory_bytes=0,
+    card=find_card("MI300X"),
+)
+CASE = "client/f16/TN/1000x1000x1000"
+
+
+@pytest.fixture
+def run(tmp_path):
+    def run(script, text="", device=DEVICE, **options):
+        (tmp_path / "text").write_text(text)
+        return run_command(Command("client", ("sh", "-c", script), **options), tmp_path, device)
+
+    return run
+
+
+def test_one_run_is_one_round_of_each_case(run):
+    first, second = run("cat text", hipblaslt() + hipblaslt(us=1100) + hipblaslt(m=2000))
+    assert (first.case, second.case) == (CASE, "client/f16/TN/2000x1000x1000")
+    (only,) = first.rounds
+    assert (only.samples_s, only.notes["card"]) == ((1e-3, 1.1e-3), "GPU-1234")
+
+
+def test_warnings_do_not_spoil_json(run):
+    (one,) = run("head -n 4 text; echo warning >&2; tail -n +5 text", google_benchmark())
+    assert one.time_s == 1e-3
+
+
+def test_results_may_come_on_standard_error(run):
+    assert run("echo hello; cat text >&2", hipblaslt())[0].case == CASE
+
+
+def test_the_last_rounds_output_does_not_pass_for_this_ones(run):
+    assert run("cp text out", rocroller(), output="out")[0].status == "ok"
+    assert run("true", output="out")[0].status == "crashed"
+
+
+@pytest.mark.parametrize(
+    ("script", "status", "reason"),
+    [
+        (
+            "cat text; echo out of memory >&2; exit 3",
+            "crashed",
+            ["exited with status 3", "T,N,0", "out of memory"],
+        ),
+        ("kill -SEGV $$", "crashed", ["Segmentation fault"]),
+        ("seq 100000", "crashed", ["printed no time", "99999\n100000"]),
+        ("head -n 1 text", "crashed", ["standard output:1: no values follow"]),
+    ],
+)
+def test_a_failure_has_the_end_of_the_log(run, script, status, reason):
+    (one,) = run(script, hipblaslt())
+    assert (one.case, one.status) == ("client", status)
+    assert all(part in one.reason for part in reason) and len(one.reason) < 2500
+
+
+def test_a_program_that_is_missing_is_a_failure(tmp_path):
+    (one,) = run_command(Command("client", ("build/bench",)), tmp_path, DEVICE)
+    assert "could not start: build/bench" in one.reason
+
+
+def test_a_time_out_ends_the_programs_children_too(run, tmp_path):
+    os.mkfifo(tmp_path / "held")
+    reader = os.open(tmp_path / "held", os.O_RDONLY | os.O_NONBLOCK)
+    (one,) = run("sleep 600 > held & wait", timeout_s=0.3)
+    os.set_blocking(reader, True)
+    assert os.read(reader, 1) == b""  # the pipe closes only when `sleep` is gone
+    os.close(reader)
+    assert one.status == "timeout"
+
+
+@pytest.mark.parametrize(
+    ("backend", "variable"), [("cuda", "CUDA_VISIBLE_DEVICES"), ("hip", "HIP_VISIBLE_DEVICES")]
+)
+def test_the_program_sees_only_the_claimed_card(run, monkeypatch, backend, variable):
+    monkeypatch.setenv(variable, "0,1")
+    (one,) = run(f"echo ${variable}", device=replace(DEVICE, backend=backend))
+    assert one.reason.endswith("\nGPU-1234")
+
+
+def test_python_imports_come_from_the_checkout(run, tmp_path):
+    assert f"\n{tmp_path}:{tmp_path}/src" in run("echo $PYTHONPATH")[0].reason
+
+
+def test_precision_is_asked_for_and_rates_are_checked_against_the_card(run):
+    assert "add `precision:" in run("cat text", rocblas())[0].reason
+    assert run("cat text", rocblas(us=0.5), precision="f16")[0].status == "implausible"
+
+
+def test_a_failure_spreads_to_the_programs_known_cases():
+    failure = Measurement("client", None, "timeout", "too slow")
+    spread = spread_failure([failure], ["client/a", "client2/a", "client/b"])
+    assert spread == [replace(failure, case="client/a"), replace(failure, case="client/b")]
+    assert spread_failure([failure], []) == [failure]
