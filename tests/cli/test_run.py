@@ -28,7 +28,8 @@ BLAS = "  - {name: vendor, kernel: blas, gemm: {dtype: f32, sizes: [[8, 8, 8]]},
 CLIENT = f"backends: [cpu]\nbenchmarks:\n  - {{name: client, command: ['{sys.executable}', -S, client.py]}}\n"
 PROGRAM = """\
 import json
-rows = [{"name": n, "run_type": "iteration", "real_time": 7, "time_unit": "us", "iterations": 9} for n in "ab"]
+timing = {"run_type": "iteration", "real_time": 7, "time_unit": "us", "iterations": 9}
+rows = [{"name": name, **timing} for name in "ab"]
 print(json.dumps({"context": {}, "benchmarks": rows}))
 """
 

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from gpubench.model.progress import Progress
 from gpubench.store import Store
+from tests.support.projects import fake_device_environment
 
 MACHINE = "cpu-Fake"
 
@@ -49,6 +50,13 @@ def copy_suite(count, more=""):
         "backends: [cpu]\nbenchmarks:\n  - name: copy\n    kernel: kernels/copy.py:kernel\n"
         f"    memory: {{bytes: [{sizes}]}}\n    method: {{launches: 2, samples: 3}}\n{more}"
     )
+
+
+def isolated_environment(folder):
+    """What the fixtures set up, for a script: the fake device, with its own locks and caches."""
+    own = {"GPUBENCH_LOCK_DIR": "locks", "XDG_CACHE_HOME": "cache", "PYTHONPYCACHEPREFIX": "bytecode"}
+    unset = {"GPUBENCH_MACHINE": "", "PYTHONDONTWRITEBYTECODE": ""}
+    return fake_device_environment() | unset | {name: str(folder / part) for name, part in own.items()}
 
 
 def stored(project, commit, results="results"):

@@ -18,7 +18,7 @@ from gpubench.workflows.run import select
 from gpubench.workflows.slurm.job import Job
 from gpubench.workflows.slurm.scheduler import Resources, Scheduler
 
-# Deaths in a row with no round measured. A job that is pre-empted daily but gets on is never given up.
+# Deaths in a row that left no less to do. A job that is pre-empted daily but gets on is never given up.
 _FRUITLESS_ATTEMPTS = 3
 # Short runs answer soon, and long ones leave the controller in peace.
 _POLL_S = (0.5, 15.0)
@@ -75,8 +75,8 @@ def run_on_slurm(
     project.store.rebuild()
     if failures := [part.given_up for part in parts if part.given_up]:
         raise CannotMeasure(
-            f"{len(failures)} of {len(parts)} jobs failed {_FRUITLESS_ATTEMPTS} times without measuring "
-            f"anything. Finished rounds are kept: the same command resumes.\n{failures[0]}"
+            f"{len(failures)} of {len(parts)} jobs failed {_FRUITLESS_ATTEMPTS} times without getting "
+            f"further. Finished rounds are kept: the same command resumes.\n{failures[0]}"
         )
     return list(_joined([outcome for part in parts for outcome in part.outcomes or ()], commits, selection))
 
@@ -127,11 +127,13 @@ class _Dispatcher:
     def _collect(self, part: _Part, job_id: str) -> None:
         result = self._scheduler.result(job_id)
         done, total = part.job.progress() or (0, part.rounds)
+        # Under --retry each attempt begins with the same failures, and that is not getting on.
+        got_on = done and total - done < part.rounds
         part.job_id, part.done, part.rounds = None, part.done + done, total - done
         if isinstance(result, list):
             part.outcomes, part.rounds = result, 0
             return
-        part.fruitless = 0 if done else part.fruitless + 1
+        part.fruitless = 0 if got_on else part.fruitless + 1
         cause = result or "it was pre-empted, ran out of time or died"
         report = f"Job {job_id} did not finish: {cause} (log: {self._scheduler.log(job_id)})"
         if part.fruitless < _FRUITLESS_ATTEMPTS:
