@@ -1,0 +1,97 @@
+"""The verdict rule, on plain numbers. docs/verdicts.md explains it."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from statistics import median
+
+from gpubench.model.results import Verdict
+from gpubench.stats.intervals import Interval, difference_interval, mean_interval
+
+# The chance that a run of unchanged code calls any case slower. Cases and looks get equal parts of it.
+FALSE_ALARM_RATE = 0.01
+# Pairs after which a case may stop. A run that the budget ends sooner spends the next look's part.
+LOOKS = (4, 6, 8, 12, 16, 24, 48, 96)
+# A process can land in either of two modes; vendor BLAS on an H200 has them up to 2.4% apart.
+MODE_GAP = math.log(1.03)
+# The most often that a pair has the base in the quick mode and the head in the slow one.
+_UNLUCKY_PAIR = 0.25
+# Past a factor of a million an interval says nothing, and its bounds could overflow.
+_WIDEST = math.log(1e6)
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A ratio of times with its corrected interval, kept as logarithms."""
+
+    centre: float
+    noise: float  # the half-width that the observed spread calls for
+    unseen: float = 0.0  # how far a mode that has not shown itself yet could have moved the centre
+
+    @property
+    def half_width(self) -> float:
+        """A change that an unseen mode could explain never excludes 1."""
+        return max(self.noise, min(abs(self.centre), self.unseen))
+
+    @property
+    def ratio(self) -> float:
+        return math.exp(self.centre)
+
+    @property
+    def bounds(self) -> tuple[float, float] | None:
+        if self.half_width > _WIDEST:
+            return None
+        return math.exp(self.centre - self.half_width), math.exp(self.centre + self.half_width)
+
+    def verdict(self, threshold: float) -> Verdict:
+        if self.bounds is None:
+            return "inconclusive"
+        low, high = self.bounds
+        # Rounded, so that a ratio of exactly 1.01 reaches a threshold of 1%.
+        if round(abs(self.ratio - 1), 12) >= threshold:
+            return "slower" if low > 1 else "faster" if high < 1 else "inconclusive"
+        return "same" if low > 1 - 2 * threshold and high < 1 + 2 * threshold else "inconclusive"
+
+    def detectable(self, threshold: float) -> float | None:
+        """The smallest estimate that would have been called slower."""
+        return max(threshold, math.expm1(max(self.noise, self.unseen))) if self.bounds else None
+
+    def widened(self, by: float) -> "Estimate":
+        return replace(self, noise=self.noise + by)
+
+
+def pair_ratio(base_turns: Sequence[Sequence[float]], head_turns: Sequence[Sequence[float]]) -> float:
+    """One observation. Ratios are taken turn by turn, so that a drifting clock cancels."""
+    turns = zip(base_turns, head_turns, strict=True)
+    return math.exp(median(math.log(median(head) / median(base)) for base, head in turns))
+
+
+def paired_estimate(ratios: Sequence[float], case_count: int) -> Estimate:
+    tail = FALSE_ALARM_RATE / case_count / len(LOOKS)
+    return _estimate(mean_interval([math.log(ratio) for ratio in ratios], tail), len(ratios), case_count)
+
+
+def unpaired_estimate(base_s: Sequence[float], head_s: Sequence[float], case_count: int) -> Estimate:
+    """From one time per round. Stored rounds are looked at once."""
+    before, after = ([math.log(time_s) for time_s in side] for side in (base_s, head_s))
+    interval = difference_interval(before, after, FALSE_ALARM_RATE / case_count)
+    return _estimate(interval, (len(before) + len(after)) // 2, case_count)
+
+
+def is_settled(ratios: Sequence[float], threshold: float, case_count: int) -> bool:
+    """Whether a case needs no further pair. Testing after every pair would multiply the false alarms."""
+    if len(ratios) not in LOOKS:
+        return False
+    estimate = paired_estimate(ratios, case_count)
+    verdict = estimate.verdict(threshold)
+    return verdict == "same" or (verdict != "inconclusive" and not estimate.unseen) or len(ratios) == LOOKS[-1]
+
+
+def rounds_to_see_modes(case_count: int) -> int:
+    """With fewer a side, some case of the run may well have been unlucky every time."""
+    return math.ceil(math.log(FALSE_ALARM_RATE / case_count, _UNLUCKY_PAIR))
+
+
+def _estimate(interval: Interval, rounds: int, case_count: int) -> Estimate:
+    unseen = MODE_GAP if rounds < rounds_to_see_modes(case_count) else 0.0
+    return Estimate(interval.centre, interval.half_width, unseen)

@@ -1,0 +1,54 @@
+"""Student intervals for a mean, and for a difference of means, trimmed once there are values to spare.
+
+With g values cut from each end, h = n − 2g remain. The variance of their mean is the winsorized sum of
+squares over h(h − 1), with h − 1 degrees of freedom (Tukey and McLaughlin, 1963). Two groups pool their sums
+(Yuen and Dixon, 1973): where nothing changed, both have the same noise. At g = 0 these are Student's own.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from statistics import fmean
+
+# A few values drawn from two modes often agree by chance, and trimming would cut off the one that does not.
+_NEVER_TRIMMED = 8
+
+
+@dataclass(frozen=True)
+class Interval:
+    centre: float
+    half_width: float  # infinite where the values are too few to have a spread
+
+
+def mean_interval(values: Sequence[float], tail: float) -> Interval:
+    """`tail` is the chance that the truth lies below the interval, and also that it lies above."""
+    mean, squares, kept = _trimmed(values)
+    return Interval(mean, _half_width(squares / kept, kept - 1, tail))
+
+
+def difference_interval(before: Sequence[float], after: Sequence[float], tail: float) -> Interval:
+    mean_before, squares_before, kept_before = _trimmed(before)
+    mean_after, squares_after, kept_after = _trimmed(after)
+    squares = (squares_before + squares_after) * (1 / kept_before + 1 / kept_after)
+    return Interval(mean_after - mean_before, _half_width(squares, kept_before + kept_after - 2, tail))
+
+
+def _trimmed(values: Sequence[float]) -> tuple[float, float, int]:
+    """The trimmed mean, the winsorized sum of squares and the count kept. The cut grows to a fifth."""
+    cut = max(0, min(len(values) // 5, (len(values) - _NEVER_TRIMMED) // 3))
+    kept = sorted(values)[cut : len(values) - cut]
+    winsorized = kept + [kept[0], kept[-1]] * cut
+    centre = fmean(winsorized)
+    return fmean(kept), sum((value - centre) ** 2 for value in winsorized), len(kept)
+
+
+def _half_width(squares: float, freedom: int, tail: float) -> float:
+    return _quantile(freedom, tail) * math.sqrt(squares / freedom) if freedom else math.inf
+
+
+@lru_cache
+def _quantile(freedom: int, tail: float) -> float:
+    from scipy.special import stdtrit
+
+    return -float(stdtrit(freedom, tail))
