@@ -3,9 +3,12 @@
 from functools import cached_property
 
 from gpubench.devices.arrays import host_bytes, pack
-from gpubench.devices.memory import Arena, aligned, repeat, upload
+from gpubench.devices.memory import Arena, aligned, download, repeat, upload
 from gpubench.kernels.operand import Operand, Operands
 from gpubench.measure.workloads.workload import Array, Blocks, Workload
+
+# Room on both sides of each allocation, where a write just out of bounds can be seen.
+_GUARD_BYTES = 4096
 
 
 class Buffers:
@@ -15,9 +18,8 @@ class Buffers:
         self._device = arena.device
         self._workload = workload
         self._rotation = rotation
-        self._addresses = {
-            array.name: arena.allocate(aligned(array.size_bytes) * rotation, array.kind)
-            for array in workload.arrays
+        self._starts = {
+            array.name: arena.allocate(self._room(array), array.kind) for array in workload.arrays
         }
 
     @cached_property
@@ -25,7 +27,7 @@ class Buffers:
         return [self._set(index) for index in range(self._rotation)]
 
     def address(self, array: Array) -> int:
-        return self._addresses[array.name]
+        return self._starts[array.name] + _GUARD_BYTES
 
     def fill(self, blocks: Blocks) -> None:
         named = self._by_array(blocks)
@@ -41,15 +43,23 @@ class Buffers:
     def filled_outputs(self, blocks: Blocks) -> list[Array]:
         """The outputs that are inputs too."""
         named = self._by_array(blocks)
-        return [array for array in self._workload.arrays if array.is_output and array.name in named]
+        return [array for array in self._workload.outputs if array.name in named]
 
     def set_bytes(self, array: Array, value: int) -> None:
-        size_bytes = aligned(array.size_bytes) * self._rotation
+        """Of every set, and of the guards."""
         if array.kind == "pageable":
             self._device.wait()
-            host_bytes(self.address(array), size_bytes).fill(value)
+            host_bytes(self._starts[array.name], self._room(array)).fill(value)
         else:
-            self._device.memset(self.address(array), value, 8, size_bytes)
+            self._device.memset(self._starts[array.name], value, 8, self._room(array))
+
+    def guards_hold(self, array: Array, value: int) -> bool:
+        """For a single set: is the memory around it still as `set_bytes` left it?"""
+        guards = (self._starts[array.name], self.address(array) + array.size_bytes)
+        return all((download(self._device, guard, _GUARD_BYTES) == value).all() for guard in guards)
+
+    def _room(self, array: Array) -> int:
+        return aligned(array.size_bytes) * self._rotation + 2 * _GUARD_BYTES
 
     def _by_array(self, blocks: Blocks) -> Blocks:
         return {self._workload.aliases.get(name, name): block for name, block in blocks.items()}

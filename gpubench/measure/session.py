@@ -140,9 +140,8 @@ class Session:
     def _fill(self, workload: Workload) -> Buffers:
         if self._buffers is None:
             self._buffers = Buffers(self._shared, workload, self._schedule.rotation)
-        for array in workload.arrays:
-            if array.is_output:
-                self._buffers.set_bytes(array, 0)  # the first touch of a page is slow
+        for array in workload.outputs:
+            self._buffers.set_bytes(array, 0)  # the first touch of a page is slow
         self._buffers.fill(workload.inputs(self._case.method.inputs))
         return self._buffers
 

@@ -1,5 +1,7 @@
 """Right kernels pass and subtly wrong ones do not, with the real verifier on the CPU device."""
 
+import ctypes
+
 import ml_dtypes
 import numpy as np
 import pytest
@@ -143,6 +145,15 @@ def test_sparse_inputs_have_two_zeros_in_every_four_along_k(trans):
 
     assert verdict(problem, launch) == "ok"
     assert (np.array(seen) == 2).all()
+
+
+@pytest.mark.parametrize("offset", [-1, 100])
+def test_a_write_just_out_of_bounds_is_wrong(offset):
+    def launch(o):
+        o.out.numpy()[...] = o.x.numpy()
+        ctypes.memset(o.out.address + offset, 0, 1)
+
+    assert "out of bounds" in verdict(Memory("copy", 100), launch)
 
 
 def test_a_long_copy_is_checked_to_its_last_byte():

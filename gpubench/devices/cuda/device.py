@@ -75,7 +75,8 @@ class CudaDevice:
         copy.srcDevice, copy.dstDevice = source, destination
         copy.srcPitch = copy.dstPitch = pitch_bytes
         copy.WidthInBytes, copy.Height = width_bytes, rows
-        self._transfer("cuMemcpy2D", blocking, copy)
+        # The plain blocking call may refuse a pitch that the driver did not choose.
+        self._transfer("cuMemcpy2DUnaligned" if blocking else "cuMemcpy2D", blocking, copy)
 
     def memset(self, address: int, value: int, bits: int, count: int, *, blocking: bool = False) -> None:
         self._transfer(f"cuMemsetD{bits}", blocking, address, value, count)

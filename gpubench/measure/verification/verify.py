@@ -100,22 +100,17 @@ class Verifier(ExitStack[None]):
         return reset
 
     def _poison(self, buffers: Buffers) -> None:
-        for array in self._workload.arrays:
-            if array.is_output:
-                buffers.set_bytes(array, poison_byte(array.dtype))
+        for array in self._workload.outputs:
+            buffers.set_bytes(array, poison_byte(array.dtype))
 
     def _fault(self, buffers: Buffers, check: Check, splits: int) -> str | None:
-        for array in self._workload.arrays:
-            if array.is_output:
-                tolerance = self._workload.tolerance(check.name, array.name, splits)
-                expected = check.expected[array.name]
-                if fault := find_wrong(
-                    self._device,
-                    array,
-                    buffers.address(array),
-                    expected,
-                    tolerance,
-                    on_device=self._on_device,
-                ):
-                    return fault
+        for array in self._workload.outputs:
+            address, expected = buffers.address(array), check.expected[array.name]
+            tolerance = self._workload.tolerance(check.name, array.name, splits)
+            if fault := find_wrong(
+                self._device, array, address, expected, tolerance, on_device=self._on_device
+            ):
+                return fault
+            if not buffers.guards_hold(array, poison_byte(array.dtype)):
+                return f"the kernel wrote out of bounds, next to {array.name}"
         return None

@@ -69,6 +69,10 @@ class Workload:
         return Tolerance(0.0, 0.0)
 
     @property
+    def outputs(self) -> list[Array]:
+        return [array for array in self.arrays if array.is_output]
+
+    @property
     def is_small(self) -> bool:
         """The host would verify it sooner than the device."""
         return sum(array.span for array in self.arrays) <= 1 << 18 and self.problem.flops <= 1 << 24
