@@ -152,8 +152,8 @@ def _show(outcomes: Sequence[Outcome], asked: int, results: Path | None, as_json
         print_json(report.as_json(outcomes))
     else:
         output = console()
-        for part in report.as_text(outcomes):
-            output.print(part)
+        for line in report.as_text(outcomes):
+            output.print(line, soft_wrap=True)
     if not outcomes:
         notice("This shard holds none of the selected cases.")
     elif advice := "\n".join(_advice(outcomes, asked, results)):
@@ -173,7 +173,7 @@ def _advice(outcomes: Sequence[Outcome], asked: int, results: Path | None) -> It
     if asked > 1:
         step = f"`gpubench regressions{where}` finds the steps"
     else:
-        step = f"`gpubench run HEAD~5..HEAD{where}` adds history"
+        step = f"`gpubench run OLDER..HEAD{where}` adds history"
     yield f"Next: {step}, and `gpubench publish{where}` draws the series."
 
 
@@ -183,6 +183,6 @@ def _exit_status(outcomes: Sequence[Outcome]) -> ExitStatus:
         return ExitStatus.REGRESSED
     if outcomes and not any(reading.time_s for reading in readings):
         raise CannotMeasure(
-            "no case has a time: each is absent at that commit, or unsupported on this device"
+            "no case has a time: each is absent at that commit, unsupported here, or left out by --bench"
         )
     return ExitStatus.FINE

@@ -5,8 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, fields
 
-from rich.console import RenderableType
-from rich.table import Column, Table
+from rich.cells import cell_len, set_cell_size
 from rich.text import Text
 
 from gpubench.model.cards import Card
@@ -15,6 +14,16 @@ from gpubench.model.metrics import Rates, Summary, rates
 from gpubench.model.readings import Outcome, Reading
 from gpubench.model.units import format_figure, format_seconds
 
+_Row = tuple[dict[str, str], str]  # cells by header, and a style
+
+_LEGEND = {
+    "spread": "the standard deviation between rounds",
+    "GB/s": "traffic, which is bytes read plus bytes written, or the bytes that cross a link",
+    "copied": "the copy's size alone, in GB/s",
+    "mean change": "of the times, from the commit above; a raw reading, not a verdict",
+}
+_TEXT_COLUMNS = ("commit", "subject", "cases")
+_SUBJECT_CELLS = 40
 _REASON_LINES = 12
 _CASES_PER_REASON = 5
 _REASONS_PER_RANGE = 10
@@ -51,17 +60,21 @@ def _case_json(reading: Reading, card: Card) -> dict[str, object]:
     }
 
 
-def as_text(outcomes: Sequence[Outcome]) -> Iterator[RenderableType]:
+def as_text(outcomes: Sequence[Outcome]) -> Iterator[Text]:
+    """Lines. Case ids come last in them and are never cut, so that they can be copied into --bench."""
     for machine in {outcome.machine.name: outcome.machine for outcome in outcomes}.values():
         own = [outcome for outcome in outcomes if outcome.machine.name == machine.name]
+        readings, commit = [reading for outcome in own for reading in outcome.readings], own[0].commit
         if own[1:]:
-            yield Text(f"{len(own)} commits on {_device(machine)}", "bold")
-            yield _commit_table(own)
+            yield Text(f"{len(own)} commits, on {_device(machine)}", "bold")
+            yield from _table(list(_commit_rows(own)))
         else:
-            commit = own[0].commit
             what = f"{commit.short} {_printable(commit.subject)}" if commit else "The working tree"
             yield Text(f"{what}, on {_device(machine)}", "bold")
-            yield from _case_table(own[0])
+            yield from _table([_case_row(reading, machine.card) for reading in readings])
+        skipped = sum(outcome.skipped for outcome in own)
+        earlier = f"; {skipped} finished already (--again measures them anew)" if skipped else ""
+        yield Text(f"{_census(readings) or 'No case'}{earlier}.")
         yield from _failures(own)
 
 
@@ -69,67 +82,37 @@ def _device(machine: Machine) -> str:
     return f"the CPU, not a GPU ({machine.name})" if machine.backend == "cpu" else machine.name
 
 
-def _case_table(outcome: Outcome) -> Iterator[RenderableType]:
-    rows = [_cells(reading, outcome.machine.card) for reading in outcome.readings]
-    headers = [header for header in rows[0] if any(row[header] for row in rows)] if rows else []
-    table = _table(*(_column(header, text=header in ("case", "")) for header in headers))
-    for reading, row in zip(outcome.readings, rows, strict=True):
-        style = "red" if reading.is_broken else None if reading.time_s else "dim"
-        table.add_row(*(Text(row[header]) for header in headers), style=style)
-    yield table
-    notes = {
-        "GB/s": "traffic, which is bytes read plus bytes written, or the bytes that cross a link",
-        "copied": "the copy's size alone, in GB/s",
-        "spread": "the standard deviation between rounds",
-    }
-    yield from (Text(f"{header}: {note}", "dim") for header, note in notes.items() if header in headers)
-    stored = (
-        f"; {outcome.skipped} were finished already (--again measures them anew)" if outcome.skipped else ""
-    )
-    yield Text(f"{_census(outcome.readings)}{stored}.")
-
-
-def _cells(reading: Reading, card: Card) -> dict[str, str]:
+def _case_row(reading: Reading, card: Card) -> _Row:
     rate = _rates(reading, card)
-    return {
-        "case": _printable(reading.case),
+    cells = {
         "time": format_seconds(reading.time_s) if reading.time_s else reading.status,
         "spread": "" if reading.spread is None else f"{reading.spread:.2%}",
         "TFLOP/s": _figure(rate.tflops),
         "GB/s": _figure(rate.gb_per_s),
         "copied": _figure(rate.copied_gb_per_s),
         "of peak": f"{rate.share_of_peak:.1%}" if rate.share_of_peak else "",
-        "": "unverified" if reading.time_s and not reading.verified else "",
+        "case": _printable(reading.case) + ("  (unverified)" if _kind(reading) == "unverified" else ""),
     }
+    return cells, "red" if reading.is_broken else "" if reading.time_s else "dim"
 
 
-def _commit_table(outcomes: Sequence[Outcome]) -> Table:
-    table = _table(
-        Column("commit", no_wrap=True),
-        _column("mean change"),
-        _column("largest change", text=True),
-        _column("cases", text=True),
-        Column("subject", max_width=50),
-    )
+def _commit_rows(outcomes: Sequence[Outcome]) -> Iterator[_Row]:
     last: dict[str, Reading] = {}
     for outcome in outcomes:
+        assert outcome.commit
         ratios = dict(_ratios(outcome.readings, last))
         last |= {reading.case: reading for reading in outcome.readings if reading.time_s}
-        largest = max(ratios, key=lambda case: max(ratios[case], 1 / ratios[case]), default=None)
-        if largest and round(ratios[largest], 3) == 1:
-            largest = None
-        cells = (
-            outcome.commit.short if outcome.commit else "",
-            f"{statistics.geometric_mean(ratios.values()) - 1:+.1%}" if ratios else "",
-            f"{ratios[largest] - 1:+.1%} {_printable(largest)}" if largest else "",
-            _census(outcome.readings) + (f" ({outcome.skipped} finished already)" if outcome.skipped else ""),
-            _printable(outcome.commit.subject) if outcome.commit else "",
-        )
-        table.add_row(*map(Text, cells), style="red" if any(r.is_broken for r in outcome.readings) else None)
-    table.caption = Text(
-        "Changes are in time, from the row above; they are raw readings, not verdicts.", "dim"
-    )
-    return table
+        moved = (case for case, ratio in ratios.items() if round(ratio, 3) != 1)
+        largest = max(moved, key=lambda case: max(ratios[case], 1 / ratios[case]), default=None)
+        subject = _printable(outcome.commit.subject)
+        cells = {
+            "commit": outcome.commit.short,
+            "subject": set_cell_size(subject, min(cell_len(subject), _SUBJECT_CELLS)),
+            "cases": _census(outcome.readings),
+            "mean change": f"{statistics.geometric_mean(ratios.values()) - 1:+z.1%}" if ratios else "",
+            "largest change": f"{ratios[largest] - 1:+.1%} {_printable(largest)}" if largest else "",
+        }
+        yield cells, "red" if any(reading.is_broken for reading in outcome.readings) else ""
 
 
 def _ratios(readings: Sequence[Reading], last: dict[str, Reading]) -> Iterator[tuple[str, float]]:
@@ -139,7 +122,7 @@ def _ratios(readings: Sequence[Reading], last: dict[str, Reading]) -> Iterator[t
             yield reading.case, reading.time_s / before.time_s
 
 
-def _failures(outcomes: Sequence[Outcome]) -> Iterator[RenderableType]:
+def _failures(outcomes: Sequence[Outcome]) -> Iterator[Text]:
     """Each reason once, with its cases: a build that fails, fails them all."""
     is_range = len(outcomes) > 1
     cases: dict[tuple[str, str], dict[str, None]] = {}
@@ -164,8 +147,11 @@ def _failures(outcomes: Sequence[Outcome]) -> Iterator[RenderableType]:
 
 
 def _census(readings: Sequence[Reading]) -> str:
-    counts = Counter("unverified" if r.time_s and not r.verified else str(r.status) for r in readings)
-    return ", ".join(f"{count} {status}" for status, count in counts.most_common())
+    return ", ".join(f"{count} {kind}" for kind, count in Counter(map(_kind, readings)).most_common())
+
+
+def _kind(reading: Reading) -> str:
+    return "unverified" if reading.time_s and not reading.verified else reading.status
 
 
 def _some(names: Sequence[str]) -> str:
@@ -186,9 +172,21 @@ def _printable(text: str) -> str:
     return "".join(char if char.isprintable() else " " for char in text)
 
 
-def _column(header: str, *, text: bool = False) -> Column:
-    return Column(header, overflow="fold") if text else Column(header, justify="right", no_wrap=True)
+def _table(rows: Sequence[_Row]) -> Iterator[Text]:
+    """Without the columns that no row fills. The last column is left ragged."""
+    if not rows:
+        return
+    *fixed, last = rows[0][0]
+    headers = [header for header in (*fixed, last) if any(cells[header] for cells, _ in rows)]
+    rows = [({header: header for header in headers}, "bold"), *rows]
+    widths = {
+        header: max(cell_len(cells[header]) for cells, _ in rows) for header in headers if header != last
+    }
+    for cells, style in rows:
+        padded = (_padded(cells[header], width, header in _TEXT_COLUMNS) for header, width in widths.items())
+        yield Text("  ".join([*padded, cells.get(last, "")]).rstrip(), style)
+    yield from (Text(f"{header}: {_LEGEND[header]}", "dim") for header in headers if header in _LEGEND)
 
 
-def _table(*columns: Column) -> Table:
-    return Table(*columns, box=None, pad_edge=False, caption_justify="left")
+def _padded(cell: str, width: int, is_text: bool) -> str:
+    return set_cell_size(cell, width) if is_text else cell.rjust(width)

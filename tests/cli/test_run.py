@@ -2,13 +2,17 @@ import json
 import shutil
 import signal
 import sys
+from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from click.testing import CliRunner
 
 from gpubench.cli.main import main
+from gpubench.model.problems import Memory
+from gpubench.model.progress import Progress
 from gpubench.store import Store
-from gpubench.workflows import backfill
+from gpubench.workflows import backfill, cards
 from tests.support.fake_device.fake_device import list_devices
 from tests.support.projects import ScratchProject, kernel_source
 from tests.support.runs import (
@@ -72,7 +76,7 @@ def test_a_clean_tree_is_filed_under_head_a_round_per_process_and_then_skipped(p
     processes = [process for _, _, process in witnessed(witness)]
     assert processes[0] == processes[1] != processes[2] == processes[3]
 
-    assert "2 were finished already" in run("--rounds=2").stdout
+    assert "2 finished already" in run("--rounds=2").stdout
     assert len(witnessed(witness)) == 4
 
     run("--rounds=3", "--bench", "2KiB")
@@ -134,6 +138,29 @@ def test_a_crash_costs_one_case_until_it_is_retried_and_again_replaces_all(
     ] * 2
 
 
+def test_a_worker_that_dies_just_before_we_do_is_not_filed_as_a_crash(project, run, witness, monkeypatch):
+    def signalled(_):
+        raise KeyboardInterrupt
+
+    head = project.commit(files=witnessed_kernel(setup="os.kill(os.getpid(), 15)"))
+    monkeypatch.setattr("gpubench.workflows.rounds.time", SimpleNamespace(sleep=signalled))
+    run(status=130)
+
+    assert stored(project, head) == {}
+
+
+def test_a_run_waits_for_another_runs_host_transfer(project, witness):
+    project.commit(files=witnessed_kernel())
+    with cards.bus(Memory("copy", 1024, source="pinned"), Progress()):
+        process = start(project, "run", "--rounds=1")
+        waiter = f"-> FLOCK  ADVISORY  READ {process.pid} "
+        wait_until(lambda: waiter in Path("/proc/locks").read_text(), "the run to reach the bus")
+        assert witnessed(witness) == []
+    process.communicate()
+
+    assert len(witnessed(witness)) == 2
+
+
 def test_a_wrong_result_is_stored_without_a_time(project, run):
     wrong = kernel_source(body="operands.out.numpy()[-1] += 1; fake_device.spend(1e-6)")
     head = project.commit(files={"kernels/copy.py": wrong})
@@ -164,7 +191,7 @@ def test_a_commands_cases_get_rounds_and_its_failure_shows_in_each_series(projec
     names = sorted(stored(project, good))
 
     assert list(shown) == names[:1] and shown[names[0]]["time_s"] == pytest.approx(7e-6)
-    assert "2 were finished already" in run("--rounds=2").stdout
+    assert "2 finished already" in run("--rounds=2").stdout
 
     bad = project.commit(files={"client.py": "raise SystemExit('no licence')"})
     assert "no licence" in run(status=1).stdout
@@ -195,7 +222,7 @@ def test_shards_folders_merge_by_copying(project, run, left_out):
         shutil.copytree(source, project.root / "results", dirs_exist_ok=True, ignore=ignore)
 
     assert [len(one.rounds) for one in stored(project, head).values()] == [1] * 6
-    assert "6 were finished already" in run().stdout
+    assert "6 finished already" in run().stdout
     (summary,) = (project.root / "results" / MACHINE).glob(f"{head[:8]}*.json")
     assert summary.read_text().count("KiB'") == 6
 

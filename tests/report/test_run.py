@@ -1,7 +1,7 @@
 import json
 
 import pytest
-from rich.console import Console
+from rich.cells import cell_len
 
 from gpubench.model.cards import Card
 from gpubench.model.gemm import Gemm
@@ -27,30 +27,26 @@ def outcome(*readings, digit="1", subject="Subject", machine=GPU):
     return Outcome(machine, Commit(digit * 40, 0, subject), readings, 0)
 
 
-def text(*outcomes, width=200):
-    console = Console(width=width)
-    with console.capture() as capture:
-        for part in as_text(outcomes):
-            console.print(part)
-    return capture.get()
+def text(*outcomes):
+    return "\n".join(line.plain for line in as_text(outcomes))
 
 
-def row(page, start):
-    return next(line.split() for line in page.splitlines() if line.startswith(start))
+def row(page, word):
+    return next(line.split() for line in page.splitlines() if word in line.split())
 
 
 def test_a_copys_size_and_its_traffic_are_told_apart():
     page = text(outcome(reading("big", 1e-3, problem=Memory("copy", 10**9))))
 
-    assert row(page, "case") == ["case", "time", "GB/s", "copied", "of", "peak"]
-    assert row(page, "big") == ["big", "1.000", "ms", "2000", "1000", "50.0%"]
+    assert row(page, "case") == ["time", "GB/s", "copied", "of", "peak", "case"]
+    assert row(page, "big") == ["1.000", "ms", "2000", "1000", "50.0%", "big"]
 
 
 def test_a_gemm_shows_its_rates_its_spread_and_that_it_is_unverified():
     gemm = Gemm(m=1000, n=1000, k=1000, dtype="f16")
     page = text(outcome(reading("gemm", 0.99e-3, 1e-3, 1.01e-3, problem=gemm, verified=False)))
 
-    assert row(page, "gemm") == ["gemm", "1.000", "ms", "1.00%", "2.000", "6.000", "50.0%", "unverified"]
+    assert row(page, "gemm") == ["1.000", "ms", "1.00%", "2.000", "6.000", "50.0%", "gemm", "(unverified)"]
 
 
 def test_a_cpu_is_called_one():
@@ -84,7 +80,7 @@ def test_a_range_shows_each_change_across_commits_that_failed():
         outcome(reading("a", 1.21), reading("b", 1.0), digit="3"),
     )
 
-    assert row(page, "33333333")[1:4] == ["+10.0%", "+21.0%", "a"]
+    assert row(page, "33333333")[-3:] == ["+10.0%", "+21.0%", "a"]
     assert "crashed at 22222222: a\n  boom" in page
 
 
@@ -95,8 +91,9 @@ def test_others_text_stays_text():
     assert "\x1b" not in page and page.count("[red]x[/bold]") == 4
 
 
-def test_a_narrow_terminal_wraps_ids_and_cuts_no_figure():
-    gemm = Gemm(m=1000, n=1000, k=1000, dtype="f16")
-    page = text(outcome(reading("long/" * 20, 1e-3, 1e-3, problem=gemm, verified=False)), width=80)
+def test_columns_line_up_after_wide_letters():
+    page = text(
+        outcome(reading("a", 1.0), subject="測試" * 30), outcome(reading("a", 2.0), digit="2", subject="x")
+    )
 
-    assert "…" not in page and "1.000 ms" in page and "unverified" in page
+    assert len({cell_len(line.partition("1 ok")[0]) for line in page.splitlines() if "1 ok" in line}) == 1

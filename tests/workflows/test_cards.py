@@ -176,3 +176,21 @@ def test_an_error_on_one_card_is_raised_and_closes_the_others():
     ):
         list(items)
     assert closed.wait(60)
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can become another user")
+def test_another_user_finds_the_card_taken_and_gets_it_afterwards(lock_folder):
+    lock_folder.chmod(0o1777)
+    other_user = HOLDER.replace("with locks", "import os; os.setuid(65534)\nwith locks")
+    with cards.hold(CARDS[1:2], Notices()):
+        waiter = subprocess.Popen(
+            [sys.executable, "-uc", other_user],
+            cwd=lock_folder,
+            env=os.environ | {"GPUBENCH_LOCK_DIR": "."},  # the folders above it are closed to others
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            text=True,
+        )
+        assert f"process {os.getpid()}" in waiter.stdout.readline()
+
+    assert waiter.communicate()[0] == "held\n"
