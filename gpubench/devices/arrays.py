@@ -4,7 +4,7 @@ import ctypes
 from collections.abc import Sequence
 from typing import Any
 
-import ml_dtypes  # noqa: F401  (registers bfloat16 and the small floats with numpy)
+import ml_dtypes  # also registers bfloat16 and the small floats with numpy
 import numpy as np
 from numpy.typing import NDArray
 
@@ -16,9 +16,14 @@ def numpy_type(dtype: DataType) -> np.dtype[Any]:
     return np.dtype(dtype.numpy_name)
 
 
+def float_limits(dtype: DataType) -> Any:
+    """numpy's finfo, for the small floats too."""
+    return ml_dtypes.finfo(dtype.numpy_name)  # type: ignore[no-untyped-call]
+
+
 def host_bytes(address: int, size_bytes: int) -> NDArray[np.uint8]:
     """A view of memory that the host can reach."""
-    return np.frombuffer((ctypes.c_ubyte * size_bytes).from_address(address), np.uint8)
+    return np.frombuffer(memoryview((ctypes.c_ubyte * size_bytes).from_address(address)), np.uint8)
 
 
 def strided(flat: NDArray[Any], shape: Sequence[int], steps: Sequence[int]) -> NDArray[Any]:

@@ -124,7 +124,7 @@ def _gemm(problem: Gemm, addresses: Mapping[str, int]) -> None:
         return batched(raw.view(numpy_type(matrix.dtype)), matrix)
 
     # BLAS has only f32 and f64, and f64 holds any i32 sum exactly.
-    working = np.float64 if problem.dtype in ("f64", "i8") else np.float32
+    working: Any = np.float64 if problem.dtype in ("f64", "i8") else np.float32
     a, b = (view(name, getattr(problem, name)).astype(working, copy=False) for name in "ab")
     d = view("d", problem.d)
     if d.dtype == working and problem.alpha == 1 and not problem.beta:

@@ -23,7 +23,7 @@ def aligned_host_array(size_bytes: int) -> NDArray[np.uint8]:
     return padded[-padded.ctypes.data % 4096 :][:size_bytes]
 
 
-class Arena(ExitStack[None]):
+class Arena(ExitStack):
     """Owns memory on a device until it is closed."""
 
     def __init__(self, device: Device) -> None:

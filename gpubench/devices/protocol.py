@@ -68,6 +68,8 @@ class Device(Protocol):
     info: DeviceInfo
     stream: int  # non-blocking, so it never waits for the default stream
 
+    def __hash__(self) -> int: ...
+
     def allocate(self, size_bytes: int, kind: MemoryKind) -> int:
         """Any kind but pageable. Raises Unsupported for a kind that this device lacks."""
 

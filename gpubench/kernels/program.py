@@ -3,7 +3,7 @@
 import ctypes
 import hashlib
 from collections.abc import Sequence
-from typing import cast
+from typing import Any, cast
 
 import numpy as np
 
@@ -83,7 +83,7 @@ def _argument(value: object) -> Argument:
     if value is None:
         return ctypes.c_void_p()
     if isinstance(value, np.number):  # before float, which numpy's float64 is too
-        scalar = np.ctypeslib.as_ctypes_type(value.dtype)
+        scalar: Any = np.ctypeslib.as_ctypes_type(cast(Any, value.dtype))
         return cast(Argument, scalar(value.item()))
     if isinstance(value, int):
         if not -(2**31) <= value < 2**31:

@@ -81,8 +81,11 @@ class Sampler:
         if self._flush:
             self._flush()
         launch(self._sets[-1])
-        with timers.HostTimer(self._device).batch(lambda: launch(self._sets[-1])) as run:
-            return run()
+        self._device.wait_all()
+        started_s = self._device.clock_s()
+        launch(self._sets[-1])
+        self._device.wait_all()
+        return self._device.clock_s() - started_s
 
     def _batch(self, launch: Launch | None) -> timers.Enqueue:
         schedule = self.schedule

@@ -14,7 +14,7 @@ from gpubench.model.case import Case, TimerName
 from gpubench.model.errors import DeviceError, Unsupported
 from gpubench.model.problems import Memory
 
-Enqueue = Callable[[], object]
+Enqueue = Callable[[], None]
 Run = Callable[[], float]  # runs the batch once, and gives its seconds
 
 SOURCE = Path(__file__).with_name("timers.hip")

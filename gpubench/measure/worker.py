@@ -32,7 +32,7 @@ _BOOTSTRAP = (
 )
 
 
-class _Process(ExitStack[None]):
+class _Process(ExitStack):
     def __init__(self, folder: Path | None, request: str, *arguments: object) -> None:
         super().__init__()
         self._log = self.enter_context(tempfile.TemporaryFile())  # noqa: SIM115

@@ -9,11 +9,10 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-import ml_dtypes
 import numpy as np
 from numpy.typing import NDArray
 
-from gpubench.devices.arrays import batched
+from gpubench.devices.arrays import batched, float_limits
 from gpubench.devices.memory import Arena
 from gpubench.measure.harness import harness_function
 from gpubench.measure.verification.tolerance import factors
@@ -90,5 +89,5 @@ def _saturation(dtype: DataType) -> tuple[float, float]:
     """8-bit outputs stop at their largest value."""
     if dtype.bits > 8:
         return -math.inf, math.inf
-    limits = np.iinfo(np.int8) if dtype.is_integer else ml_dtypes.finfo(dtype.numpy_name)
+    limits = np.iinfo(np.int8) if dtype.is_integer else float_limits(dtype)
     return float(limits.min), float(limits.max)

@@ -8,8 +8,7 @@ or misplaced product: their sums are exact in every order, so only the last roun
 import math
 from dataclasses import dataclass
 
-import ml_dtypes
-
+from gpubench.devices.arrays import float_limits
 from gpubench.model.dtypes import DTYPES, DataType
 from gpubench.model.gemm import Gemm
 
@@ -91,7 +90,7 @@ def _arithmetic_error(problem: Gemm) -> float:
 def _rounding(problem: Gemm, output: str, roundings: int) -> Tolerance:
     dtype = _output_type(problem, output)
     rtol = output_rtol(dtype, roundings)
-    atol = 0.5 if dtype.is_integer else float(ml_dtypes.finfo(dtype.numpy_name).smallest_subnormal)
+    atol = 0.5 if dtype.is_integer else float(float_limits(dtype).smallest_subnormal)
     if not _is_plain(problem):
         gelu = _GELU_ERROR * (problem.activation == "gelu")
         rtol += gelu + roundings * problem.accumulator.roundoff

@@ -17,7 +17,7 @@ from gpubench.model.results import CaseFailed
 _LONGEST_HEAD_START_S = 0.1  # well inside the time-out of the gate
 
 
-class Verifier(ExitStack[None]):
+class Verifier(ExitStack):
     """Holds one problem's references, so that several kernels can be checked against them."""
 
     def __init__(self, device: Device, workload: Workload, reference: Reference, *, keep: bool) -> None:

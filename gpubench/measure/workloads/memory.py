@@ -1,6 +1,7 @@
 """A memory operation's operands, inputs and checks."""
 
 import math
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -33,19 +34,16 @@ class MemoryWorkload(Workload):
         # Padding has to fall in the same place in every repeat of a block.
         odd_rows = max(values.PERIODS[0] // self._pitch, 3) | 1
         self._period = self._pitch * odd_rows if problem.pitch_bytes else values.PERIODS[0]
-        layout = (
-            ((problem.rows, self._width), (self._pitch, 1)) if problem.rows > 1 else ((self._span,), (1,))
-        )
-        arrays = [
-            Array(name, element, self._span, *layout, problem.source) for name in _INPUTS[problem.operation]
-        ]
+        shape = (problem.rows, self._width) if problem.rows > 1 else (self._span,)
+        x = Array("x", element, self._span, shape, (self._pitch, 1)[-len(shape) :], problem.source)
+        arrays = [replace(x, name=name) for name in _INPUTS[problem.operation]]
         if problem.operation == "dot":
             total = Array(
                 "out", DTYPES["f64" if element.bits == 64 else "f32"], 1, (1,), (1,), is_output=True
             )
             super().__init__(problem, [*arrays, total], checks=(values.RANDOM, values.INTEGERS))
         else:
-            out = Array("out", element, self._span, *layout, problem.destination, is_output=True)
+            out = replace(x, name="out", kind=problem.destination, is_output=True)
             super().__init__(problem, [*arrays, out], checks=(values.RANDOM,))
 
     def inputs(self, fill: Inputs) -> Blocks:

@@ -33,7 +33,7 @@ def random_block(name: str, dtype: DataType, count: int) -> NDArray[Any]:
 @lru_cache(maxsize=32)
 def sign_block(name: str, dtype: DataType, count: int) -> NDArray[Any]:
     """+1 and -1. With no zeros, any missing or repeated product changes the sum."""
-    return np.array([-1, 1], numpy_type(dtype))[generator(name).integers(0, 2, count, np.int8)]
+    return np.take(np.array([-1, 1], numpy_type(dtype)), generator(name).integers(0, 2, count, np.int8))
 
 
 def block(fill: Inputs, name: str, dtype: DataType, span: int, period: int) -> NDArray[Any]:
