@@ -1,0 +1,73 @@
+"""A whole history, judged: what `regressions` lists and `publish` draws."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from gpubench.analysis.branches import Branch
+from gpubench.analysis.changes import Creep, changes_of, creep_since
+from gpubench.analysis.directions import Directions
+from gpubench.analysis.findings import Finding, gather, triaged
+from gpubench.analysis.trends import Trend, fit_trends
+from gpubench.store.series import Context, History, Source
+from gpubench.store.triage import Ack
+
+
+@dataclass(frozen=True)
+class Rules:
+    directions: Directions = field(default_factory=Directions)
+    thresholds: Mapping[str, float] = field(default_factory=dict)  # by benchmark
+    acks: Sequence[Ack] = ()
+    creep_tags: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class Track:
+    """One source along one branch."""
+
+    source: Source
+    branch: Branch
+    trends: list[Trend]
+    findings: list[Finding]
+    creep: dict[str, list[Creep]]  # by tag, worst first; only tags with results before and after them
+
+
+@dataclass(frozen=True)
+class Review:
+    project: str
+    commit_url: str | None
+    contexts: list[Context]
+    tracks: list[Track]
+    notices: list[str]  # all that was skipped, or could not be judged
+
+    @property
+    def findings(self) -> list[Finding]:
+        """Newest first."""
+        found = (finding for track in self.tracks for finding in track.findings)
+        return sorted(found, key=lambda finding: -finding.commit.date)
+
+
+def judge(history: History, branches: Sequence[Branch], rules: Rules) -> list[Track]:
+    tracks = (_track(history, source, branch, rules) for branch in branches for source in history.sources)
+    return [track for track in tracks if track.trends]
+
+
+def _track(history: History, source: Source, branch: Branch, rules: Rules) -> Track:
+    trends = fit_trends(history, source, branch, rules.directions)
+    changes = [
+        change
+        for trend in (trends if branch.is_one_line else ())
+        for change in changes_of(trend, history.contexts, rules.thresholds.get(trend.case.benchmark))
+    ]
+    changes = triaged(changes, rules.acks, source.name, branch)
+    findings = gather(source.name, branch, changes, trends, history.contexts)
+    return Track(source, branch, trends, findings, _creep(branch, trends, rules))
+
+
+def _creep(branch: Branch, trends: list[Trend], rules: Rules) -> dict[str, list[Creep]]:
+    creep = {}
+    for tag in rules.creep_tags:
+        position = branch.position_of_tag(tag) if tag in branch.tags else -1
+        if any(trend.points["commit"][0] <= position < trend.points["commit"][-1] for trend in trends):
+            found = (creep_since(one, position, rules.thresholds.get(one.case.benchmark)) for one in trends)
+            creep[tag] = sorted(filter(None, found), key=lambda one: -one.ratio)
+    return creep

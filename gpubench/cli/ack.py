@@ -1,0 +1,45 @@
+from typing import Unpack, get_args
+
+import click
+
+from gpubench.cli import history_options, options
+from gpubench.report.findings import count_of
+from gpubench.store.triage import Decision, add_acks
+from gpubench.workflows.ack import acks_for, choose
+
+
+@click.command("ack")
+@click.argument("commit")
+@click.option(
+    "--as",
+    "decision",
+    type=click.Choice(get_args(Decision), case_sensitive=False),
+    default="accepted",
+    show_default=True,
+    help="Accepted is real and wanted, noise is not real, and open takes a decision back.",
+)
+@click.option("--note", "-m", default="", metavar="TEXT", help="Why. It is shown with the finding.")
+@options.bench
+@history_options.selection
+def command(
+    commit: str,
+    decision: Decision,
+    note: str,
+    bench: tuple[str, ...],
+    **chosen: Unpack[history_options.Selection],
+) -> None:
+    """Mark the finding at COMMIT, a hash that `gpubench regressions` lists, as accepted or as noise.
+
+    The decision is a line in triage.txt, in the results folder.
+
+    \b
+    Example:
+      gpubench ack 3f2a9c1e --note "The price of the overflow fix"
+    """
+    project, review = history_options.reviewed(chosen)
+    findings = choose(review, commit, bench)
+    path = add_acks(project.store.folder, acks_for(findings, decision, note, whole=not bench))
+    for finding, changes in findings:
+        cases = count_of(len(changes), "case")
+        click.echo(f"{finding.commit.short} on {finding.machine}: {cases} marked as {decision}")
+    click.echo(f"Recorded in {path}")

@@ -1,0 +1,32 @@
+from pathlib import Path
+from typing import Unpack
+
+import click
+
+from gpubench.cli import history_options
+from gpubench.report.findings import headline
+from gpubench.report.site import write_site
+
+_CREEP_TAGS = 5  # the newest ones, which the front page offers
+
+
+@click.command("publish")
+@click.option(
+    "--out",
+    type=click.Path(file_okay=False, path_type=Path),
+    metavar="DIR",
+    help="A new or empty folder, or one that publish made.  [default: reports/site]",
+)
+@history_options.since
+@history_options.selection
+def command(out: Path | None, since: str | None, **chosen: Unpack[history_options.Selection]) -> None:
+    """Write the history as a static site, which works offline and under any address.
+
+    \b
+    Example:
+      gpubench publish --out public
+    """
+    project, review = history_options.reviewed(chosen, since, _CREEP_TAGS)
+    page = write_site(review, out or project.reports_dir / "site")
+    click.echo(headline(review.findings))
+    click.echo(f"Wrote {page}")

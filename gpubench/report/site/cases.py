@@ -1,0 +1,98 @@
+"""One case as the front page and the sweeps need it: a few hundred bytes, however long its history."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from gpubench.analysis.trends import Trend
+from gpubench.model.cards import Card
+from gpubench.model.gemm import Gemm
+from gpubench.model.metrics import rates, roofline_s
+from gpubench.model.problems import Memory, Problem
+from gpubench.model.units import format_bytes
+from gpubench.store.series import Context
+
+_SPARK_POINTS = 48
+_SPARK_HEIGHTS = 64  # one character each, from "0"
+_FLAT_NOISES = 12  # a sparkline spans at least this much, so that noise looks flat
+
+
+def describe_case(trend: Trend, contexts: Sequence[Context], card: Card) -> dict[str, Any]:
+    case, newest = trend.case, trend.points[-1]
+    context = contexts[newest["context"]]
+    described = {
+        "id": case.id,
+        "benchmark": case.benchmark,
+        "unit": case.unit,
+        "better": trend.better,
+        "weight": case.weight,
+        "status": context.status,
+        "method": context.method,
+        "verified": context.verified,
+        "value": None if np.isnan(newest["value"]) else float(newest["value"]),
+        "noise": round(trend.stretches[-1].noise, 5) if trend.stretches else None,
+        "spark": _sparkline(trend),
+        # Per method: [first position, last position, level].
+        "stretches": [
+            [[one.first, one.last, one.level] for one in stretch.segments] for stretch in trend.stretches
+        ],
+        "failures": _failed_runs(trend, contexts),
+    }
+    return described | (_work(case.id, case.problem, card) if case.problem else {})
+
+
+def _work(case_id: str, problem: Problem, card: Card) -> dict[str, Any]:
+    """Each rate is that of one second, to be divided by a time. `sweep` is the id without its size."""
+    per_second = rates(problem, 1.0, card)
+    work: dict[str, Any] = {
+        "tflops": per_second.tflops,
+        "traffic": per_second.gb_per_s,
+        "copied": per_second.copied_gb_per_s,
+        "peak": roofline_s(problem, card),
+    }
+    if isinstance(problem, Gemm):
+        size, sizes = f"{problem.m}x{problem.n}x{problem.k}", [problem.m, problem.n, problem.k]
+        # With a bandwidth beyond any need, only the arithmetic roof is left.
+        compute_s = roofline_s(problem, replace(card, bytes_per_s=float("inf")))
+        roof = compute_s and problem.flops / compute_s / 1e12
+        work |= {"sweep": _without(case_id, size), "mnk": sizes, "dtype": problem.dtype, "roofTflops": roof}
+    elif isinstance(problem, Memory):
+        work |= {"sweep": _without(case_id, format_bytes(problem.size_bytes)), "bytes": problem.size_bytes}
+    return work
+
+
+def _without(case_id: str, part: str) -> str:
+    return "/".join(one for one in case_id.split("/") if one != part)
+
+
+def _sparkline(trend: Trend) -> str:
+    if not trend.stretches:
+        return ""
+    stretch = trend.stretches[-1]
+    logs = np.log(trend.points["value"][stretch.rows])
+    count = min(len(logs), _SPARK_POINTS)
+    starts = np.arange(count) * len(logs) // count
+    means = np.add.reduceat(logs, starts) / np.diff(starts, append=len(logs))
+    means[-1] = (
+        means[-1] if stretch.segments[-1].count >= len(logs) - starts[-1] else logs[-1]
+    )  # a fresh jump
+    span = max(np.ptp(means), _FLAT_NOISES * stretch.noise)
+    heights = (means - (means.min() + means.max()) / 2) / span + 0.5
+    return (np.rint(heights * (_SPARK_HEIGHTS - 1)).astype(np.uint8) + ord("0")).tobytes().decode()
+
+
+def _failed_runs(trend: Trend, contexts: Sequence[Context]) -> list[list[int]]:
+    """The first and last position of each run of failures."""
+    runs: list[list[int]] = []
+    previous = None
+    for row in np.flatnonzero(np.isnan(trend.points["value"])):
+        if contexts[trend.points["context"][row]].is_failure:
+            position = int(trend.points["commit"][row])
+            if previous == row - 1:
+                runs[-1][1] = position
+            else:
+                runs.append([position, position])
+            previous = row
+    return runs

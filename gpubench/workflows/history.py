@@ -1,0 +1,170 @@
+"""A project's stored results, put in order and judged."""
+
+import logging
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from gpubench.analysis.branches import Branch, order_by_date, order_by_parents
+from gpubench.analysis.directions import Directions
+from gpubench.analysis.review import Review, Rules, Track, judge
+from gpubench.model.errors import CannotMeasure, InputError, suggest
+from gpubench.model.machine import Machine
+from gpubench.model.results import Commit
+from gpubench.repo.repository import UNSHALLOW
+from gpubench.store.history import read_history
+from gpubench.store.series import History
+from gpubench.store.triage import read_acks
+from gpubench.workflows.project import Project
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Say = Callable[[str], None]
+
+_log = logging.getLogger(__name__)
+_BY_DATE = "Commits are ordered by their stored dates, since"
+
+
+@dataclass(frozen=True)
+class Request:
+    machine: str | None = None
+    directions: Directions = Directions()  # noqa: RUF009 (frozen)
+    since: str | None = None  # the tag to measure creep against
+    recent_tags: int = 0  # and this many of each branch's newest
+
+
+def load_history(results: str | Path | None = None) -> "pd.DataFrame":
+    """The stored results as a tidy table: one row per machine, environment, case and commit.
+
+    `results` is any asv results folder; the default is the one that asv.conf.json names. Rows are in
+    each case's commit order. Whatever is skipped is logged as a warning.
+    """
+    from gpubench.analysis.history_frame import history_frame
+
+    def say(message: str) -> None:
+        _log.warning("warning: %s", message)
+
+    project = Project.find(Path.cwd(), Path(results) if results else None)
+    if results and not Path(results).is_dir():
+        raise InputError(f"{results} is not a folder; name the one that holds benchmarks.json")
+    history = read_history(project.store, project.store.machines(), say)
+    return history_frame(history, _order(project, history, say)[0] if history.sources else [])
+
+
+def review(project: Project, request: Request, say: Say) -> Review:
+    notices: list[str] = []
+
+    def note(message: str) -> None:
+        notices.append(message)
+        say(message)
+
+    history = read_history(project.store, _machines(project, request.machine), note)
+    if not history.sources:
+        raise CannotMeasure(
+            f"no results in {project.store.folder}; measure some with `gpubench run`, "
+            "or name the folder that holds benchmarks.json with --results"
+        )
+    _check_directions(history, request.directions)
+    branches, is_ours = _order(project, history, note)
+    acks = read_acks(project.store.folder, note)
+    rules = Rules(request.directions, _thresholds(project, note), acks, _creep_tags(branches, request))
+    tracks = judge(history, branches, rules)
+    if request.since and not any(request.since in track.creep for track in tracks):
+        raise InputError(
+            f"--since {request.since} needs results both up to that tag and after it; "
+            f"measure it with `gpubench run {request.since}`, or name another tag"
+        )
+    _mention_unjudged(tracks, note)
+    # A folder from elsewhere must not borrow this repository's name and links.
+    is_named = is_ours or project.store.folder == project.config.results_dir
+    name = project.config.project if is_named else project.store.folder.parent.name
+    url = project.commit_url if is_ours else project.config.commit_url if is_named else None
+    return Review(name, url, history.contexts, tracks, project.store.warnings + notices)
+
+
+def _machines(project: Project, name: str | None) -> list[Machine]:
+    machines = project.store.machines()
+    if not name or not machines:
+        return machines
+    # When measuring, the device's model is appended to the name.
+    exact = [machine for machine in machines if machine.name == name]
+    if chosen := exact or [machine for machine in machines if machine.name.startswith(f"{name}-")]:
+        return chosen
+    raise InputError(f"no results for the machine '{name}'; {suggest(name, (one.name for one in machines))}")
+
+
+def _order(project: Project, history: History, say: Say) -> tuple[list[Branch], bool]:
+    """The branches, and whether the results are of this repository."""
+    try:
+        repo = project.repo
+    except InputError:
+        say(f"{_BY_DATE} there is no git repository here.")
+        return [order_by_date(history.commits, [], {}, say)], False
+    lines: dict[str, list[Commit]] = {}
+    missing = []
+    for name in project.config.branches:
+        with suppress(InputError):
+            lines[(repo.branch or name) if name == "HEAD" else name] = repo.first_parents(name)
+            continue
+        missing.append(name)
+    known = list({commit.hash: commit for line in lines.values() for commit in line}.values())
+    is_ours = not {commit.hash for commit in known}.isdisjoint(commit.hash for commit in history.commits)
+    if repo.is_shallow and (is_ours or project.store.folder == project.config.results_dir):
+        say(f"{_BY_DATE} {UNSHALLOW}.")
+        return [order_by_date(history.commits, known, repo.tags(), say)], True
+    for name in missing:
+        say(f'The branch {name} is not in {repo.root}; fetch it, or mend "branches" in asv.conf.json.')
+    if not is_ours:
+        say(f"{_BY_DATE} none of them is on {' or '.join(project.config.branches)} in {repo.root}.")
+        return [order_by_date(history.commits, [], {}, say)], False
+    return order_by_parents(history.commits, lines, repo.tags(), say), True
+
+
+def _thresholds(project: Project, say: Say) -> dict[str, float]:
+    if not project.config.suite_path.is_file():
+        return {}
+    try:
+        suite = project.suite
+    except InputError as error:
+        say(f"The suite's thresholds are not applied, since it does not load: {error}")
+        return {}
+    named = [(one.name, one.threshold) for one in suite.benchmarks]
+    named += [(one.benchmark, one.threshold) for one in suite.command_benchmarks]
+    return {name: threshold for name, threshold in named if threshold}
+
+
+def _creep_tags(branches: list[Branch], request: Request) -> list[str]:
+    """The chosen tag, then the newest that have results after them."""
+    known = [tag for branch in branches for tag in branch.tags]
+    if request.since and request.since not in known:
+        way_out = (
+            suggest(request.since, known[-30:]) if known else "make one with `git tag`, or fetch the tags"
+        )
+        raise InputError(f"--since: '{request.since}' is not a tag on a measured branch; {way_out}")
+    tags = [request.since] if request.since else []
+    for branch in branches:
+        past = [tag for tag, depth in reversed(branch.tags.items()) if depth < branch.depths[-1]]
+        tags += past[: request.recent_tags]
+    return list(dict.fromkeys(tags))
+
+
+def _check_directions(history: History, directions: Directions) -> None:
+    cases = [case for source in history.sources for case in source.cases]
+    known = sorted({case.unit for case in cases if case.unit} | {case.benchmark for case in cases})
+    for name in (*directions.lower, *directions.higher):
+        if name in directions.lower and name in directions.higher:
+            raise InputError(f"'{name}' is given as both lower and higher is better; keep one")
+        if name not in known:
+            raise InputError(f"no unit or benchmark is named '{name}'; {suggest(name, known)}")
+
+
+def _mention_unjudged(tracks: list[Track], say: Say) -> None:
+    cases = (trend.case for track in tracks for trend in track.trends if not trend.better)
+    if names := sorted({case.unit or case.benchmark for case in cases}):
+        say(
+            f"Plotted but not judged, since we do not know if more is better: {', '.join(map(repr, names))}. "
+            "Name the unit, or a benchmark, with --lower-is-better or --higher-is-better."
+        )
