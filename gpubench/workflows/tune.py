@@ -70,7 +70,7 @@ class _Tournament:
             self.progress.start(f"Screening {len(cases)} candidates", len(cases))
             self.screened = self._on_all_cards(self._screen, cases)
         # If all of a side's leaders fail, the next in line take their place, and meet their rivals afresh.
-        while paired:
+        while paired := [contest for contest in paired if self._leaders(contest.head)]:
             finals = [self._leaders(contest.base) + self._leaders(contest.head) for contest in paired]
             count = sum(map(len, finals))
             self.progress.start(f"Measuring {count} leaders in fresh processes", count * self.request.rounds)

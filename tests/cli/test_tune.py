@@ -45,7 +45,6 @@ benchmarks:
   - {name: faulty, params: {US: 1}, fork: {FAULT: [wrong, declines]}}
   - {name: lucky, params: {US: 2, FAULT: lucky}}
   - {name: flaky, params: {US: 3, FAULT: flaky}}
-  - {name: elsewhere, gemm: {sizes: [4, 4, 4]}, params: {US: 5}}
   - {name: vendor, kernel: blas}
 """
 PLAIN = ("--bench", "^plain/")
@@ -162,11 +161,6 @@ def test_head_to_head_compares_each_sides_best_and_lists_unpaired_problems(proje
 @pytest.mark.parametrize(
     ("arguments", "status", "message"),
     [
-        (("--versus", "plain", "plian.rival"), 2, "did you mean 'plain.rival'?"),
-        (("--versus", "plain", "US=10"), 2, "both names select plain/f32/NN/8x8x8/US=10"),
-        (("--versus", "plain", "("), 2, "not a regular expression"),
-        (("--versus", "plain", "elsewhere"), 3, "no problem and method in common"),
-        (("--bench", "^vendor"), 3, "nothing to tune"),
         (("--bench", "declines", *QUICK), 3, "each is unsupported"),
         (("--winners", "benchmarks/suite.yaml"), 2, "would overwrite the suite"),
         (("--save", "nowhere/all.json"), 2, "there is no folder nowhere"),

@@ -5,13 +5,14 @@ from dataclasses import dataclass
 
 import gpubench
 
+from .gemm.matrix_units import gemm_problem
 from .gemm.parameters import Parameters
 from .gemm.program import Program
 from .gemm.tiling import choose_tiling
 
 # A shorter run spends more on filling the pipeline and on the reduction than it saves.
-_LEAST_DEFAULT_RUN = 8
-_DEFAULT_BLOCKS_PER_TILE = 4
+_LEAST_DEFAULT_RUN = 1024  # values along K
+_MOST_DEFAULT_SHARERS = 4
 
 
 @dataclass(frozen=True)
@@ -39,13 +40,14 @@ class Schedule:
 
 
 def kernel(context: gpubench.Context) -> gpubench.Plan:
+    problem = gemm_problem(context)
     params = Parameters(context.params, ["PERSISTENT", "BLOCKS"])
     is_persistent = params.choice("PERSISTENT", (True, False), default=True)
-    tiling = choose_tiling(context, params, _DEFAULT_BLOCKS_PER_TILE)
-    tiles, steps = tiling.tiles(context.problem), tiling.steps(context.problem)
+    worthwhile_runs = max(1, problem.k // _LEAST_DEFAULT_RUN)  # in one tile
+    tiling = choose_tiling(context, params, min(worthwhile_runs, _MOST_DEFAULT_SHARERS))
+    tiles, steps = tiling.tiles(problem), tiling.steps(problem)
     program = Program(context, "stream_k", tiling, params.reduction())
-    worthwhile = tiles * max(1, steps // _LEAST_DEFAULT_RUN)
-    blocks = params.count("BLOCKS", 1, default=min(program.resident_blocks, worthwhile))
+    blocks = params.count("BLOCKS", 1, default=min(program.resident_blocks, tiles * worthwhile_runs))
     schedule = Schedule.of(tiles, steps, blocks)
     jobs = schedule.whole_tiles + schedule.runs
     launch = program.launcher(

@@ -37,18 +37,6 @@ using bf8 = Float8<2, 15>;
 using fp8_fnuz = Float8<3, 8>;
 using bf8_fnuz = Float8<2, 16>;
 
-template <class Real>
-struct Complex {
-    Real re, im;
-
-    Complex() = default;
-    DEVICE Complex(Real re, Real im = 0) : re(re), im(im) {}
-    DEVICE Complex operator+(Complex z) const { return {re + z.re, im + z.im}; }
-    DEVICE Complex operator*(Complex z) const { return {re * z.re - im * z.im, re * z.im + im * z.re}; }
-};
-using c64 = Complex<float>;
-using c128 = Complex<double>;
-
 template <class T, class U>
 constexpr bool IS_SAME = false;
 template <class T>
@@ -62,6 +50,14 @@ template <class T, unsigned COUNT>
 struct alignas(sizeof(T) * COUNT < 16 ? sizeof(T) * COUNT : 16) Vector {
     T values[COUNT];
 };
+
+__device__ Vector<unsigned, 8> zeros;
+
+// Chooses the address and not the value. With a branch, each load would wait for the one before.
+template <class T>
+DEVICE T read_or_zero(const T* from, bool inside) {
+    return *(inside ? from : reinterpret_cast<const T*>(&zeros));
+}
 
 template <class To, class From>
 DEVICE To convert(From value) {

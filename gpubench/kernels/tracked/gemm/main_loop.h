@@ -2,17 +2,12 @@
 #pragma once
 #include "tile_copy.h"
 #include "unit.h"
-#define NOFENCE (VARIANT / 4)
-#define LOOP (VARIANT % 4)
-#ifndef VARIANT
-#define VARIANT 0
-#endif
 
 namespace gemm {
 
 DEVICE void multiply_tile(Sums& sums, const Problem& problem, Tile tile, int first_step, int end_step) {
     // A stage is refilled only when the unit has finished reading it.
-    constexpr int AHEAD = STAGES - 1 - (LOOP == 3 ? 0 : unit::IN_FLIGHT);
+    constexpr int AHEAD = STAGES - 1 - unit::IN_FLIGHT;
     int k = first_step * TILE_K, k_end = smaller(end_step * TILE_K, problem.k);
     CopyA a(problem.a, tile.batch, tile.row, problem.m, k, k_end);
     CopyB b(problem.b, tile.batch, tile.column, problem.n, k, k_end);
@@ -32,29 +27,17 @@ DEVICE void multiply_tile(Sums& sums, const Problem& problem, Tile tile, int fir
 #pragma unroll 1
     for (int step = first_step; step < end_step; ++step) {
         await_copy_groups<AHEAD - 1>();
-        if (!NOFENCE) unit::release_writes();
+        unit::release_writes();
         __syncthreads();
-        if (LOOP == 0) {
         a.start(stage_of_a(filling));
         b.start(stage_of_b(filling));
-        }
 #pragma unroll
-        for (unsigned k = 0; k < TILE_K; k += unit::DEPTH) {
+        for (unsigned k = 0; k < TILE_K; k += unit::DEPTH)
             unit::multiply(sums, stage_of_a(reading), stage_of_b(reading), k, origin);
-            if (LOOP == 2) {
-            a.start(stage_of_a(filling), k / unit::DEPTH, TILE_K / unit::DEPTH);
-            b.start(stage_of_b(filling), k / unit::DEPTH, TILE_K / unit::DEPTH);
-            }
-        }
-        if (LOOP == 3) { unit::await_products<unit::IN_FLIGHT>(sums); __syncthreads(); }
-        if (LOOP == 1 || LOOP == 3) {
-        a.start(stage_of_a(filling));
-        b.start(stage_of_b(filling));
-        }
         a.finish(stage_of_a(filling));
         b.finish(stage_of_b(filling));
         close_copy_group();
-        if (LOOP != 3) unit::await_products<unit::IN_FLIGHT>(sums);
+        unit::await_products<unit::IN_FLIGHT>(sums);
         reading = reading + 1 == STAGES ? 0 : reading + 1;
         filling = filling + 1 == STAGES ? 0 : filling + 1;
     }

@@ -13,8 +13,6 @@ _TYPES = {
     "f32": (_FLOATS, _OUTPUTS),
     "f64": (_FLOATS, _OUTPUTS),
     "i32": (("i32", "i8", "i4"), ("i32",)),
-    "c64": (("c64",), ("c64",)),
-    "c128": (("c128",), ("c128",)),
 }
 
 
@@ -27,18 +25,18 @@ class Unit:
     team: int  # waves, along M, that issue a product together
     tile: tuple[int, int, int]  # the defaults, for a large problem
     waves: int
-    stages: int
+    stages: int  # fewer if they do not fit
 
 
 def usable_units(context: gpubench.Context) -> dict[str, Unit]:
     """The fastest first."""
-    problem, device = _checked(context.problem), context.device
+    problem, device = gemm_problem(context), context.device
     units = []
     if _suits_matrix_cores(problem):
         half = (problem.dtype, 2)
         capability = int(found[1]) if (found := re.match(r"sm_(\d+)", device.architecture)) else 0
         if device.backend == "cuda" and capability == 90:
-            units.append(Unit("wgmma", *half, (64, 16, 16), team=4, tile=(128, 256, 64), waves=8, stages=4))
+            units.append(Unit("wgmma", *half, (64, 16, 16), team=4, tile=(128, 256, 64), waves=8, stages=8))
         if device.backend == "cuda" and capability >= 80:
             units.append(Unit("mma", *half, (16, 16, 16), team=1, tile=(128, 128, 64), waves=4, stages=3))
         if device.architecture.startswith(_CDNA):
@@ -63,7 +61,9 @@ def _suits_matrix_cores(problem: gpubench.Gemm) -> bool:
     )
 
 
-def _checked(problem: object) -> gpubench.Gemm:
+def gemm_problem(context: gpubench.Context) -> gpubench.Gemm:
+    """The problem, if these kernels can run it."""
+    problem = context.problem
     if not isinstance(problem, gpubench.Gemm):
         raise gpubench.Unsupported("this kernel runs only `gemm` problems")
     if fused := [name for name in ("scales", "bias", "activation", "amax") if getattr(problem, name)]:
@@ -77,6 +77,8 @@ def _checked(problem: object) -> gpubench.Gemm:
             raise gpubench.Unsupported(
                 f"{name.upper()} is {dtype}; with sums in {accumulator} this kernel takes {', '.join(allowed)}"
             )
+    if problem.accumulator.is_integer and (problem.alpha % 1 or problem.beta % 1):
+        raise gpubench.Unsupported("with sums in integers, alpha and beta must be whole numbers")
     if max(problem.m, problem.n, problem.k) > 2**30:
         raise gpubench.Unsupported("this kernel counts in 32 bits, so m, n and k may be at most 2^30")
     return problem

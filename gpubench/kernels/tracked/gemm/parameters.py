@@ -12,7 +12,7 @@ _COMMON = ("UNIT", "TILE_M", "TILE_N", "TILE_K", "WAVES_M", "WAVES_N", "STAGES",
 
 class Parameters:
     def __init__(self, given: Mapping[str, Any], own_names: Sequence[str]) -> None:
-        known = (*_COMMON, *own_names, "LOOP")
+        known = (*_COMMON, *own_names)
         for name in given:
             if name not in known:
                 raise gpubench.Unsupported(f"unknown parameter {name}; use {', '.join(known)}")
@@ -21,10 +21,10 @@ class Parameters:
     def __contains__(self, name: str) -> bool:
         return name in self._given
 
-    def choice(self, name: str, choices: Sequence[T], default: T) -> T:
+    def choice(self, name: str, choices: Sequence[T], default: T, where: str = "") -> T:
         value = self._given.get(name, default)
         if value not in choices:
-            raise gpubench.Unsupported(f"{name} is {value!r}; use {', '.join(map(str, choices))}")
+            raise gpubench.Unsupported(f"{name} is {value!r}; use {', '.join(map(str, choices))}{where}")
         return choices[choices.index(value)]
 
     def power_of_two(self, name: str, least: int, most: int, default: int) -> int:
@@ -37,4 +37,4 @@ class Parameters:
         return value
 
     def reduction(self) -> str:
-        return self.choice("REDUCTION", ("linear", "tree", "atomic"), "tree")
+        return self.choice("REDUCTION", ("linear", "tree", "atomic"), "linear")

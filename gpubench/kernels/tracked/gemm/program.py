@@ -19,8 +19,9 @@ class Program:
     def __init__(self, context: gpubench.Context, name: str, tiling: Tiling, reduction: str) -> None:
         self._context = context
         self._tiling = tiling
-        defined = macros(context.problem, tiling, reduction) | {"VARIANT": context.params.get("LOOP", 0)}
-        compiled = context.compile(Path(__file__).with_name(f"{name}.hip"), defined)
+        compiled = context.compile(
+            Path(__file__).with_name(f"{name}.hip"), macros(context.problem, tiling, reduction)
+        )
         self._function = compiled.function(name, shared_bytes=tiling.shared_bytes)
 
     @property
@@ -55,7 +56,6 @@ class Program:
 
 def macros(problem: gpubench.Gemm, tiling: Tiling, reduction: str) -> dict[str, int | str]:
     chunk = 16 // tiling.unit.shared_bytes
-    is_complex = problem.accumulator.kind == "complex"
     return {
         **{f"{name.upper()}_TYPE": getattr(problem, name).dtype.name for name in "abcd"},
         "ACCUMULATOR_TYPE": problem.accumulator.name,
@@ -66,8 +66,6 @@ def macros(problem: gpubench.Gemm, tiling: Tiling, reduction: str) -> dict[str, 
         "A_ALIGNED": _is_aligned(problem.a, chunk),
         "B_ALIGNED": _is_aligned(problem.b, chunk),
         "D_ALIGNED": _is_aligned(problem.d, 4) and _is_aligned(problem.c, 4),
-        "A_CONJUGATE": is_complex and problem.trans[0] == "C",
-        "B_CONJUGATE": is_complex and problem.trans[1] == "C",
         "READS_C": problem.beta != 0,
         f"UNIT_{tiling.unit.name.upper()}": True,
         "TILE_M": tiling.m,

@@ -37,7 +37,7 @@ DEVICE void add(Sums& sums, const Problem& problem, int slot) {
     for_each_piece(sums, problem, slot, [](Accumulator* own, Piece& stored) {
         Piece piece = stored;
 #pragma unroll
-        for (unsigned i = 0; i < WIDTH; ++i) own[i] = own[i] + piece.values[i];
+        for (unsigned i = 0; i < WIDTH; ++i) own[i] += piece.values[i];
     });
 }
 
@@ -97,15 +97,6 @@ template <class T, unsigned COUNT>
 DEVICE void add_atomically(Vector<T, COUNT>& total, const T* own) {
 #pragma unroll
     for (unsigned i = 0; i < COUNT; ++i) atomicAdd(total.values + i, own[i]);
-}
-
-template <class Real, unsigned COUNT>
-DEVICE void add_atomically(Vector<Complex<Real>, COUNT>& total, const Complex<Real>* own) {
-#pragma unroll
-    for (unsigned i = 0; i < COUNT; ++i) {
-        atomicAdd(&total.values[i].re, own[i].re);
-        atomicAdd(&total.values[i].im, own[i].im);
-    }
 }
 
 #if defined(GPUBENCH_CUDA) && __CUDA_ARCH__ >= 900

@@ -31,13 +31,13 @@ DEVICE void await_copy_groups() {}
 
 // `start` sets the loads going and `finish` completes them, so the arithmetic between hides their
 // latency. ALIGNED means that every chunk starts on its own boundary and lies on one side of the edge.
-template <class Shared, class Source, bool ALIGNED, bool CONJUGATE>
+template <class Shared, class Source, bool ALIGNED>
 class TileCopy {
     static constexpr unsigned CHUNK = Shared::CHUNK;
     static constexpr unsigned PER_LINE = Shared::LENGTH / CHUNK;
     static constexpr unsigned CHUNKS = Shared::LINES * PER_LINE;
     static constexpr unsigned PER_THREAD = (CHUNKS + THREADS - 1) / THREADS;
-    static constexpr bool ASYNC = HAS_ASYNC_COPY && ALIGNED && IS_SAME<Source, SHARED_TYPE> && !CONJUGATE;
+    static constexpr bool ASYNC = HAS_ASYNC_COPY && ALIGNED && IS_SAME<Source, SHARED_TYPE>;
     static constexpr unsigned PACKING = 8 * sizeof(Source) / BITS<Source>;
     using Packed = Vector<Source, CHUNK / PACKING>;
 
@@ -74,17 +74,16 @@ class TileCopy {
         k_left = k_end - k;
     }
 
-    DEVICE void start(Shared tile, unsigned part = 0, unsigned parts = 1) {
+    DEVICE void start(Shared tile) {
         if (is_idle()) return;
 #pragma unroll
-        for (unsigned i = part * PER_THREAD / parts; i < (part + 1) * PER_THREAD / parts; ++i) {
+        for (unsigned i = 0; i < PER_THREAD; ++i) {
             i64 offset = origin + line_of(i) * ld + position_of(i);
             if constexpr (ALIGNED) {
                 auto from = reinterpret_cast<const Packed*>(data + (offset >> (PACKING - 1)));
                 bool inside = is_inside(line_of(i), position_of(i));
                 if constexpr (ASYNC) copy_async(&destination(tile, i), from, inside);
-                else if (inside) packed[i] = *from;
-                else packed[i] = Packed{};
+                else packed[i] = read_or_zero(from, inside);
             } else {
 #pragma unroll
                 for (unsigned j = 0; j < CHUNK; ++j) {
@@ -101,22 +100,17 @@ class TileCopy {
         if (ASYNC || is_idle()) return;
 #pragma unroll
         for (unsigned i = 0; i < PER_THREAD; ++i) {
+            if constexpr (ALIGNED) {
 #pragma unroll
-            for (unsigned j = 0; j < CHUNK; ++j) {
-                if constexpr (ALIGNED) ready[i].values[j] = convert<SHARED_TYPE>(element(packed[i].values, j));
-                if constexpr (CONJUGATE) negate_imaginary(ready[i].values[j]);
+                for (unsigned j = 0; j < CHUNK; ++j)
+                    ready[i].values[j] = convert<SHARED_TYPE>(element(packed[i].values, j));
             }
             destination(tile, i) = ready[i];
         }
     }
-
-    template <class Real>
-    static DEVICE void negate_imaginary(Complex<Real>& z) {
-        z.im = -z.im;
-    }
 };
 
-using CopyA = TileCopy<TileA, A_TYPE, A_ALIGNED, A_CONJUGATE>;
-using CopyB = TileCopy<TileB, B_TYPE, B_ALIGNED, B_CONJUGATE>;
+using CopyA = TileCopy<TileA, A_TYPE, A_ALIGNED>;
+using CopyB = TileCopy<TileB, B_TYPE, B_ALIGNED>;
 
 }  // namespace gemm

@@ -39,12 +39,11 @@ class Tiling:
 def choose_tiling(context: gpubench.Context, params: Parameters, blocks_per_tile: int) -> Tiling:
     """The default tile shrinks until `blocks_per_tile` blocks for each keep most of the card busy."""
     units = usable_units(context)
-    unit = units[params.choice("UNIT", list(units), next(iter(units)))]
+    unit = units[params.choice("UNIT", list(units), next(iter(units)), " for these types on this card")]
     m, n = _sides(context, params, unit, blocks_per_tile)
     k = params.power_of_two("TILE_K", unit.least[2], 256, unit.tile[2])
     waves_m, waves_n = _waves(params, unit, m, n)
-    stages_that_fit = context.device.shared_bytes // ((m + n) * k * unit.shared_bytes)
-    stages = params.count("STAGES", 2, max(2, min(unit.stages, stages_that_fit)))
+    stages = params.count("STAGES", 2, _default_stages(context, unit, m, n, k))
     tiling = Tiling(unit, m, n, k, waves_m, waves_n, stages, waves_m * waves_n * context.device.wave_size)
     _check_fit(context, tiling)
     return tiling
@@ -91,7 +90,8 @@ def _waves(params: Parameters, unit: Unit, m: int, n: int) -> tuple[int, int]:
         rows, columns = m * unit.team // waves_m, n // waves_n
         m_grows = "WAVES_M" not in params and rows > unit.least[0]
         # Every wgmma reads its own A from shared memory, so a wide one is cheaper than two narrow ones.
-        n_grows = "WAVES_N" not in params and columns > (256 if unit.name == "wgmma" else unit.least[1])
+        narrowest = (256 if m_grows else 128) if unit.name == "wgmma" else unit.least[1]
+        n_grows = "WAVES_N" not in params and columns > narrowest
         if n_grows and (columns > rows or not m_grows):
             waves_n *= 2
         elif m_grows:
@@ -99,6 +99,14 @@ def _waves(params: Parameters, unit: Unit, m: int, n: int) -> tuple[int, int]:
         else:
             break
     return waves_m, waves_n
+
+
+def _default_stages(context: gpubench.Context, unit: Unit, m: int, n: int, k: int) -> int:
+    """As deep as fits, but not at the price of a second block where there is work for one."""
+    that_fit = context.device.shared_bytes // ((m + n) * k * unit.shared_bytes)
+    if that_fit >= 6 and _tiles(context.problem, m, n) > context.device.compute_units:
+        that_fit //= 2
+    return max(2, min(unit.stages, that_fit))
 
 
 def _check_fit(context: gpubench.Context, tiling: Tiling) -> None:

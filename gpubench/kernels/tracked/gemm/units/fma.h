@@ -34,7 +34,7 @@ DEVICE void multiply(Sums& sums, TileA a, TileB b, unsigned k, Position origin) 
     for (unsigned d = 0; d < DEPTH; ++d)
 #pragma unroll
         for (unsigned i = 0; i < SUMS_PER_THREAD; ++i)
-            sums[i] = sums[i] + rows[i / THREAD_COLUMNS][d] * columns[i % THREAD_COLUMNS][d];
+            sums[i] += rows[i / THREAD_COLUMNS][d] * columns[i % THREAD_COLUMNS][d];
 }
 
 DEVICE Position position_of_sum(unsigned i) { return {row_of(i / THREAD_COLUMNS), column_of(i % THREAD_COLUMNS)}; }

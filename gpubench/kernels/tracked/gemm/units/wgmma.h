@@ -5,7 +5,8 @@
 namespace gemm::unit {
 
 constexpr unsigned DEPTH = 16;
-constexpr int IN_FLIGHT = STAGES > 2;
+// Leaving a step unfinished takes a stage from the loads, which a short ring cannot spare.
+constexpr int IN_FLIGHT = STAGES > 3;
 
 constexpr unsigned GROUPS_M = WAVES_M / 4;
 constexpr unsigned ROWS = TILE_M / GROUPS_M, COLUMNS = TILE_N / WAVES_N;  // of one group
