@@ -4,18 +4,22 @@ import math
 import os
 import pickle
 from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache, partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from gpubench.measure.worker import Setup, Worker
 from gpubench.model.case import Case
 from gpubench.model.progress import Progress
 from gpubench.model.results import CaseFailed, Measurement
-from gpubench.repo import Config
 from gpubench.store.asv_names import SKIPPED, VERSION, asv_name
 from gpubench.workflows import cards
 from gpubench.workflows.backlog import Request
-from gpubench.workflows.project import Project
+
+if TYPE_CHECKING:
+    from gpubench.workflows.project import Project
 
 CONFIG_VARIABLE = "GPUBENCH_ASV_CONFIG"
 JOB_VARIABLE = "GPUBENCH_ASV_JOB"
@@ -34,16 +38,23 @@ class Job:
             return worker.measure(self.case, verify=self.verify)
 
 
+@cache
 def asv_classes() -> dict[str, type]:
     """One class per benchmark of the suite. In benchmarks/__init__.py: `globals().update(asv_classes())`."""
+    if job_file := os.environ.get(JOB_VARIABLE):
+        # Loading the project and the suite again would add a third of a second to every round.
+        job: Job = pickle.loads(Path(job_file).read_bytes())
+        return _classes({asv_name(job.case.id): [job.case]}, lambda _: _answer(job, Path(job_file)))
+
+    from gpubench.repo import Config
+    from gpubench.workflows.project import Project
+
     named = os.environ.get(CONFIG_VARIABLE)
     project = Project(Config.load(Path(named)) if named else Config.find(Path.cwd()))
-    return {
-        f"Suite_{name}": _class_of(project, name, cases) for name, cases in cases_by_name(project).items()
-    }
+    return _classes(cases_by_name(project), partial(_measure_working_tree, project))
 
 
-def cases_by_name(project: Project) -> dict[str, list[Case]]:
+def cases_by_name(project: "Project") -> dict[str, list[Case]]:
     """Of every back end, so that the list is the same on every machine."""
     grouped = defaultdict(list)
     for case in project.suite.select(None, ()):
@@ -51,15 +62,13 @@ def cases_by_name(project: Project) -> dict[str, list[Case]]:
     return dict(grouped)
 
 
-def _class_of(project: Project, name: str, cases: list[Case]) -> type:
-    by_id = {case.id: case for case in cases}
+def _classes(grouped: dict[str, list[Case]], measure: Callable[[Case], Measurement]) -> dict[str, type]:
+    return {f"Suite_{name}": _class_of(name, cases, measure) for name, cases in grouped.items()}
 
+
+def _class_of(name: str, cases: list[Case], measure: Callable[[Case], Measurement]) -> type:
     def track_time(self: object, case_id: str) -> object:
-        if job_file := os.environ.get(JOB_VARIABLE):
-            measurement = pickle.loads(Path(job_file).read_bytes()).perform()
-            Path(job_file).write_bytes(pickle.dumps(measurement))
-        else:
-            measurement = _measure_working_tree(project, by_id[case_id])
+        measurement = measure(next(case for case in cases if case.id == case_id))
         if measurement.status in SKIPPED:
             return math.nan
         if measurement.status != "ok":
@@ -80,7 +89,13 @@ def _class_of(project: Project, name: str, cases: list[Case]) -> type:
     return type(name, (), attributes)
 
 
-def _measure_working_tree(project: Project, case: Case) -> Measurement:
+def _answer(job: Job, job_file: Path) -> Measurement:
+    measurement = job.perform()
+    job_file.write_bytes(pickle.dumps(measurement))
+    return measurement
+
+
+def _measure_working_tree(project: "Project", case: Case) -> Measurement:
     """For `asv run -E existing`, where no commit is checked out."""
     with cards.claim(project.suite.backends, None, Progress()) as (device,), project.built(None) as checkout:
         if device.backend not in case.backends:

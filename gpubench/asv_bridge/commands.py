@@ -47,11 +47,7 @@ def session_for(command: str, conf: Any, args: Namespace) -> Iterator[None]:
                 args.machine = _stored_machine(store, prefix)
             os.environ[CONFIG_VARIABLE] = str(config_path)
             yield
-            if Session.current.attempted and not Session.current.ran:
-                raise CannotMeasure(
-                    f"nothing was measured: {Session.current.device.name} ({Session.current.device.backend}) "
-                    "skipped every selected case; `gpubench doctor` says which devices were found"
-                )
+            Session.current.require_a_result()
 
 
 def _heal(store: Store) -> None:

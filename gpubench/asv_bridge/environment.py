@@ -19,13 +19,13 @@ from gpubench.measure.tether import tethered
 from gpubench.model.case import Case
 from gpubench.model.errors import CannotMeasure, InputError
 from gpubench.model.results import Measurement
-from gpubench.store.asv_names import ENVIRONMENT, PYTHON, SKIPPED
+from gpubench.store.asv_names import ENVIRONMENT, PYTHON, SKIPPED, asv_name
 from gpubench.workflows.project import Checkout
 
-# Imports the very gpubench that asv loaded, before asv's script puts the checkout first on the path.
+# Loads the very gpubench that asv did, before asv's script puts the checkout first on the path.
 _LAUNCHER = (
-    "import runpy, sys; sys.path.insert(0, sys.argv[1]); import gpubench.asv_bridge.classes, gpubench.suite; "
-    "del sys.path[0], sys.argv[:2]; runpy.run_path(sys.argv[0], run_name='__main__')"
+    "import runpy, sys; sys.path.insert(0, sys.argv[1]); import gpubench; del sys.path[0], sys.argv[:2]; "
+    "gpubench.asv_classes(); runpy.run_path(sys.argv[0], run_name='__main__')"
 )
 
 
@@ -67,7 +67,7 @@ class CheckoutEnvironment(Environment):  # type: ignore[misc]
         if name in session.cases:
             output, status = self._measure(session.cases[name][int(index)], checkout, args, options["cwd"])
         else:
-            session.ran += args[1] == "run"
+            session.ran |= args[1] == "run"
             output, status = self._start(args, checkout, options.get("cwd"), options.get("timeout"), {})
         if options.get("return_stderr"):
             return output, "", status
@@ -76,6 +76,9 @@ class CheckoutEnvironment(Environment):  # type: ignore[misc]
         return output
 
     def _measure(self, case: Case, checkout: Checkout, args: list[str], cwd: str) -> tuple[str, int]:
+        # The process sees only the job's case, so that case's index is 0.
+        args = [*args[:3], f"{asv_name(case.id)}-0", *args[4:]]
+
         def perform(job: Job) -> Measurement:
             with TemporaryDirectory() as folder:
                 job_file = Path(folder, "job")

@@ -79,6 +79,7 @@ def _save_results(original: Original, results: Any, results_dir: str) -> None:
         original(results, results_dir)
     elif results.errcode:
         Session.current.save()
+        Session.current.require_a_result(so_far=True)
         _keep_own_benchmarks(original, results)
     else:  # nothing ran, so this is `asv rm benchmark=...`
         _drop_removed_rows(results)

@@ -12,6 +12,7 @@ from asv.console import log
 from gpubench.asv_bridge.classes import Job, cases_by_name
 from gpubench.measure.worker import survey
 from gpubench.model.case import Case
+from gpubench.model.errors import CannotMeasure
 from gpubench.model.machine import DeviceInfo, Machine
 from gpubench.model.progress import Progress
 from gpubench.model.results import Commit, Measurement
@@ -38,7 +39,7 @@ class Session(ExitStack):
     def __init__(self, project: Project, store: Store, prefix: str | None) -> None:
         super().__init__()
         self.project, self.store, self._prefix = project, store, prefix
-        self.attempted = self.ran = 0  # cases that asv asked for, and those that were not skipped
+        self._attempted = self.ran = False  # whether asv asked for any case, and whether any was not skipped
         self._commit: Commit | None = None
         self._checkout: Checkout | None = None
         self._writer: Writer | None = None
@@ -79,6 +80,14 @@ class Session(ExitStack):
         self._writer = None
         self._writer_scope.close()
 
+    def require_a_result(self, *, so_far: bool = False) -> None:
+        """asv calls a run of nothing but skips a success. So far, a later commit may yet have the kernel."""
+        if self._attempted and not self.ran and not (so_far and self._latest):
+            raise CannotMeasure(
+                f"nothing was measured: {self.device.name} ({self.device.backend}) skipped every "
+                "selected case; `gpubench doctor` says which devices were found"
+            )
+
     def hold_card(self) -> None:
         """Until the command ends. This process takes the lock, as only it can say whom it waits for."""
         if not self._holds_card:
@@ -87,7 +96,7 @@ class Session(ExitStack):
 
     def measure(self, case: Case, checkout: Checkout, perform: Callable[[Job], Measurement]) -> Measurement:
         """One round, journaled before asv hears of it. A failure is never measured over."""
-        self.attempted += 1
+        self._attempted = True
         if self.device.backend not in case.backends:
             return Measurement(case.id, case.problem, "unsupported", f"it is not for {self.device.backend}")
         writer = self._journal()
@@ -103,7 +112,7 @@ class Session(ExitStack):
                 writer.forget(case.id)
             writer.add(result)
             self._latest[self.commit.hash, case.id] = result
-        self.ran += result.status not in SKIPPED
+        self.ran |= result.status not in SKIPPED
         return result
 
     def _round(

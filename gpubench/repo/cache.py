@@ -3,7 +3,7 @@
 import fcntl
 import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -41,10 +41,15 @@ class Slot:
             shutil.rmtree(self.tree)
 
     @contextmanager
-    def preparing(self) -> Iterator[None]:
+    def preparing(self, waiting: Callable[[], None]) -> Iterator[None]:
         """Waits for any other process that is filling this slot."""
         with (self.folder / "prepare.lock").open("a+b") as lock:
-            fcntl.flock(lock, fcntl.LOCK_EX)
+            try:
+                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                if self.log.exists() and not self.is_ready:
+                    waiting()
+                fcntl.flock(lock, fcntl.LOCK_EX)
             yield
 
 

@@ -28,9 +28,7 @@ def read_benchmarks(results_dir: Path, warn: Warn) -> dict[str, Json] | None:
     except FileNotFoundError:
         return None
     except (OSError, *MALFORMED) as error:
-        warn(
-            f"{path}: skipped, since it is damaged ({describe(error)}); `gpubench run` or `asv run` writes it again"
-        )
+        warn(f"{path}: skipped, since it is damaged ({describe(error)}); the next run writes it again")
         return None
     return entries
 
@@ -83,9 +81,7 @@ def read_machine(folder: Path, warn: Warn) -> Machine | None:
     except FileNotFoundError:
         return None
     except (OSError, *MALFORMED) as error:
-        warn(
-            f"{path}: skipped, since it is damaged ({describe(error)}); the folder's name is used for the machine"
-        )
+        warn(f"{path}: skipped, since it is damaged ({describe(error)}); the folder's name is used instead")
         return None
 
 
@@ -95,7 +91,7 @@ def describe_machine(folder: Path, machine: Machine, warn: Warn) -> None:
     old = read_machine(folder, warn)
     if old and old.name != machine.name:
         raise InputError(
-            f"{path} is for the machine '{old.name}', so the results of '{machine.name}' cannot go beside it; "
+            f"{path} is for the machine '{old.name}', not '{machine.name}'; "
             "rename the folder, or correct the name in that file"
         )
     if old and (old == machine or (old.device and not machine.backend)):

@@ -153,9 +153,7 @@ class Listing:
         if time.time_ns() - stamp_ns > _STAMP_GRAIN_NS:
             return self.all().get(short)
         names = os.listdir(self.folder)  # noqa: PTH208
-        return self._group([name for name in names if short in name or not _HASH_IN_NAME.match(name)]).get(
-            short
-        )
+        return self._group([name for name in names if short in name or name[8:9] != "-"]).get(short)
 
     def _group(self, names: list[str]) -> dict[str, CommitFiles]:
         groups: dict[str, CommitFiles] = {}

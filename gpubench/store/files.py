@@ -3,7 +3,6 @@
 import errno
 import fcntl
 import os
-import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -43,10 +42,11 @@ def writing(path: Path) -> Iterator[None]:
 
 
 def replace_atomically(path: Path, content: bytes) -> None:
-    """A reader sees the old file or the new one, whole."""
-    partial = path.with_name(f".{secrets.token_hex(8)}.partial")
+    """A reader sees the old file or the new one, whole. Two writers of one path need the lock."""
+    partial = path.with_name(f".{path.name[:200]}.partial")  # so the next write removes what a kill left
     with writing(path):
         try:
+            partial.unlink(missing_ok=True)
             with partial.open("xb") as file:
                 file.write(content)
                 file.flush()

@@ -1,6 +1,6 @@
 """What one writer measured at one commit, a line at a time. docs/stored-format.md has the format."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated, cast
@@ -84,10 +84,9 @@ def entry_line(entry: Entry) -> bytes:
     return _encode(line) + b"\n"
 
 
-def single_rounds(measurement: Measurement) -> Iterator[Measurement]:
+def single_rounds(measurement: Measurement) -> list[Measurement]:
     """As many measurements as the journal needs lines."""
-    for rounds in [(one,) for one in measurement.rounds] or [()]:
-        yield replace(measurement, rounds=rounds)
+    return [replace(measurement, rounds=(one,)) for one in measurement.rounds] or [measurement]
 
 
 def read_journal(path: Path, warn: Warn) -> Journal | None:

@@ -110,9 +110,10 @@ class Store:
         path = self.prepare(machine) / journal_name(commit, run)
         lines = (entry_line(Entry(f"{run}.{n}", part.case, part)) for n, part in enumerate(parts, 1))
         content = header_line(machine, commit) + b"".join(lines)
-        is_new = not path.exists()
-        if is_new or path.read_bytes() != content:
-            replace_atomically(path, content)
+        with locked(self.folder):
+            is_new = not path.exists()
+            if is_new or path.read_bytes() != content:
+                replace_atomically(path, content)
         self._rebuild(machine.name, commit.hash)
         return is_new
 

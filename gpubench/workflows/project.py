@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import platform
 import shlex
 import subprocess
 from collections.abc import Iterator
@@ -44,7 +45,7 @@ class Project:
         self.config = config
         self.store = Store(results.resolve() if results else config.results_dir)
         # Not kept on disk: the cause may be a missing compiler, which the user then installs.
-        self._build_errors: dict[str, str | None] = {}
+        self._build_errors: dict[str, str] = {}
 
     @classmethod
     def find(cls, start: Path, results: Path | None = None) -> "Project":
@@ -95,23 +96,29 @@ class Project:
     @contextmanager
     def built(self, commit: Commit | None, progress: Progress = _QUIET) -> Iterator[Checkout]:
         """A cached checkout with `build:` done. None is a snapshot of the working tree."""
+        name = commit.short if commit else "the working tree"
         try:
             sources = Sources.of(self.repo, commit.hash if commit else None)
         except SubmoduleNotFetched as error:
-            with TemporaryDirectory() as empty:
-                yield Checkout(Path(empty), str(error))
-            return
-        key = hashlib.sha256(repr((sources.key, self.suite.build)).encode()).hexdigest()[:16]
-        with use_slot(key) as slot:
-            with slot.preparing():
-                if slot.is_ready:
-                    self._build_errors[key] = None
-                elif not (self._build_errors.get(key) and slot.tree.exists()):
-                    name = commit.short if commit else "the working tree"
-                    self._build_errors[key] = self._prepare(slot, sources, name, progress)
-            yield Checkout(slot.tree, self._build_errors[key])
+            failure: str | None = str(error)
+        else:
+            # A cluster's nodes share a home folder, but a build may be for its node's card.
+            builder = self.suite.build and (self.suite.build, platform.node())
+            key = hashlib.sha256(repr((sources.key, builder)).encode()).hexdigest()[:16]
+            with use_slot(key) as slot:
+                with slot.preparing(lambda: progress.say(f"Waiting for another run to build {name}.")):
+                    failure = self._build_errors.get(key) or self._prepare(slot, sources, name, progress)
+                if not failure:
+                    yield Checkout(slot.tree)
+                    return
+            self._build_errors[key] = failure
+        with TemporaryDirectory() as empty:  # enough for built-in kernels
+            yield Checkout(Path(empty), failure)
 
     def _prepare(self, slot: Slot, sources: Sources, name: str, progress: Progress) -> str | None:
+        """Says how the build failed, if it did."""
+        if slot.is_ready:
+            return None
         slot.clear()
         sources.write(slot.tree)
         for path in sources.left_empty():

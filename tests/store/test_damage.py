@@ -145,7 +145,7 @@ def test_a_read_only_folder_fails_before_measuring_and_can_still_be_read(store, 
 
     monkeypatch.setattr(os, "open", refuse)  # the tests may run as root, whom no mode stops
     with (
-        pytest.raises(CannotMeasure, match="Read-only.*--results"),
+        pytest.raises(CannotMeasure, match=r"Read-only.*--results"),
         store.writer(MACHINE, Commit("cd" * 20, 0)),
     ):
         pytest.fail("the writer opened")
@@ -155,6 +155,6 @@ def test_a_read_only_folder_fails_before_measuring_and_can_still_be_read(store, 
 
 def test_what_a_killed_writer_leaves_is_no_damage(store):
     (store.folder / MACHINE.name / "abababab-gpubench.empty.jsonl").touch()
-    (store.folder / MACHINE.name / ".0123.partial").write_text('{"cut')
+    (store.folder / MACHINE.name / ".machine.json.partial").write_text('{"cut')
     store.rebuild()
     assert (times(store), store.warnings) == (BOTH, [])
