@@ -10,7 +10,7 @@ constexpr unsigned LINES = D_COLUMN_MAJOR ? TILE_N : TILE_M, LENGTH = D_COLUMN_M
 constexpr unsigned PITCH = LENGTH + 4;  // starts neighbouring lines in different banks
 constexpr unsigned WIDTH = D_ALIGNED ? 4 : 1;
 
-__device__ constexpr unsigned lines_that_fit(unsigned lines) {
+__host__ __device__ constexpr unsigned lines_that_fit(unsigned lines) {
     return lines * PITCH * sizeof(Accumulator) <= SHARED_BYTES ? lines : lines_that_fit(lines / 2);
 }
 constexpr unsigned PASS_LINES = lines_that_fit(LINES);

@@ -64,6 +64,8 @@ def _suits_matrix_cores(problem: gpubench.Gemm) -> bool:
 def gemm_problem(context: gpubench.Context) -> gpubench.Gemm:
     """The problem, if these kernels can run it."""
     problem = context.problem
+    if context.device.backend == "cpu":
+        raise gpubench.Unsupported("this kernel needs a GPU, and this is the CPU")
     if not isinstance(problem, gpubench.Gemm):
         raise gpubench.Unsupported("this kernel runs only `gemm` problems")
     if fused := [name for name in ("scales", "bias", "activation", "amax") if getattr(problem, name)]:
@@ -75,7 +77,7 @@ def gemm_problem(context: gpubench.Context) -> gpubench.Gemm:
     for name, allowed in zip("abcd", (inputs, inputs, outputs, outputs), strict=True):
         if (dtype := getattr(problem, name).dtype.name) not in allowed:
             raise gpubench.Unsupported(
-                f"{name.upper()} is {dtype}; with sums in {accumulator} this kernel takes {', '.join(allowed)}"
+                f"{name.upper()} is {dtype}; with {accumulator} sums this kernel takes {', '.join(allowed)}"
             )
     if problem.accumulator.is_integer and (problem.alpha % 1 or problem.beta % 1):
         raise gpubench.Unsupported("with sums in integers, alpha and beta must be whole numbers")

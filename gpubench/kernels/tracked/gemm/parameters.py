@@ -28,7 +28,8 @@ class Parameters:
         return choices[choices.index(value)]
 
     def power_of_two(self, name: str, least: int, most: int, default: int) -> int:
-        return self.choice(name, [2**i for i in range(most.bit_length()) if 2**i >= least], default)
+        powers = [2**i for i in range(most.bit_length()) if 2**i >= least]
+        return self.choice(name, powers, default, " with this unit and these waves")
 
     def count(self, name: str, least: int, default: int) -> int:
         value = self._given.get(name, default)

@@ -42,7 +42,7 @@ struct Tile {
 };
 
 template <class T>
-__device__ constexpr T smaller(T a, T b) {
+__host__ __device__ constexpr T smaller(T a, T b) {
     return a < b ? a : b;
 }
 

@@ -114,7 +114,7 @@ def _check_fit(context: gpubench.Context, tiling: Tiling) -> None:
     if tiling.threads > _MOST_THREADS:
         raise gpubench.Unsupported(f"these waves are {tiling.threads} threads; a block has {_MOST_THREADS}")
     sum_bytes = context.problem.accumulator.size_bytes(tiling.m * tiling.n)
-    per_thread, per_block = _MOST_SUM_BYTES.get(device.backend, _MOST_SUM_BYTES["hip"])
+    per_thread, per_block = _MOST_SUM_BYTES[device.backend]
     if sum_bytes > min(per_block, per_thread * tiling.threads):
         raise gpubench.Unsupported(f"the sums of {tile} do not fit in {tiling.threads} threads' registers")
     if tiling.shared_bytes > device.shared_bytes:
