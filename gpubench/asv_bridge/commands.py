@@ -17,7 +17,7 @@ from gpubench.store import Store
 from gpubench.store.asv_names import ENVIRONMENT
 from gpubench.workflows.project import Project
 
-MEASURING = ("Run", "Continuous", "Find", "Profile")
+MEASURING = ("Run", "Continuous", "Find")
 
 
 def is_ours(conf: Any, args: Namespace) -> bool:
@@ -33,7 +33,7 @@ def session_for(command: str, conf: Any, args: Namespace) -> Iterator[None]:
     prefix = getattr(args, "machine", None) or os.environ.get("GPUBENCH_MACHINE")
     with TemporaryDirectory() as scratch:
         # asv would save a --quick run over real results, and its processes cannot see these options.
-        is_trial = command == "Profile" or any(map(vars(args).get, ("quick", "dry_run", "skip_save")))
+        is_trial = any(map(vars(args).get, ("quick", "dry_run", "skip_save")))
         store = Store(Path(scratch) if is_trial else project.store.folder, AsvLog().say)
         if is_trial and command == "Continuous":
             conf.results_dir = scratch  # it reads back what it measured
@@ -41,6 +41,10 @@ def session_for(command: str, conf: Any, args: Namespace) -> Iterator[None]:
         with Session(project, store, prefix) as Session.current:
             if command in MEASURING and is_ours(conf, args):
                 _before_measuring(project, args)
+            elif command == "Profile" and is_ours(conf, args):
+                raise InputError(
+                    "`asv profile` would only see Python waiting; use rocprof or Nsight on a kernel"
+                )
             elif command == "Publish":
                 _before_publishing(project, Path(args.html_dir or conf.html_dir).resolve())
             elif command in ("Compare", "Show") and prefix:

@@ -30,7 +30,7 @@ Original = Callable[..., Any]
 def setup() -> None:
     """asv calls this after it has read its configuration, and before it runs the command."""
     for command in util.iter_subclasses(Command):
-        if command.__name__ in (*MEASURING, "Compare", "Show", "Publish", "Rm"):
+        if command.__name__ in (*MEASURING, "Check", "Profile", "Compare", "Show", "Publish", "Rm"):
             command.run_from_conf_args = partial(_run_command, command.__name__, command.run_from_conf_args)
     _wrap(Benchmarks, "save", _save_benchmarks)
     _wrap(Results, "save", _save_results)

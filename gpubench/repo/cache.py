@@ -67,8 +67,10 @@ def use_slot(key: str) -> Iterator[Slot]:
 
 def _lock(slot: Slot, mode: int) -> BinaryIO | None:
     path = slot.folder / "use.lock"
+    slot.folder.parent.mkdir(parents=True, exist_ok=True)
+    with suppress(FileExistsError):  # exist_ok would look again, when the folder may be gone
+        slot.folder.mkdir()
     with suppress(FileNotFoundError):
-        slot.folder.mkdir(parents=True, exist_ok=True)
         lock = path.open("a+b")
         with suppress(BlockingIOError, FileNotFoundError):
             fcntl.flock(lock, mode)

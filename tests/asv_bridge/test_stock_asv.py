@@ -183,7 +183,8 @@ def test_find_names_the_commit_and_adds_to_the_stored_rounds(project, history):
 def test_a_kill_keeps_finished_rounds_and_leaves_nothing_on_the_card(project, tmp_path):
     os.mkfifo(pipe := tmp_path / "pipe")
     hangs_in_second_round = (
-        f"import os, time\nif os.path.exists('{tmp_path}/seen'):\n    held = open('{pipe}', 'w'); time.sleep(600)\n"
+        f"import os, time\nif os.path.exists('{tmp_path}/seen'):\n"
+        f"    held = open('{pipe}', 'w'); time.sleep(600)\n"
         f"open('{tmp_path}/seen', 'w').close()\n{kernel_source(40e-6)}"
     )
     commit = project.commit(files={"kernels/copy.py": hangs_in_second_round})

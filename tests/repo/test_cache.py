@@ -1,4 +1,5 @@
 import os
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -23,6 +24,22 @@ def fill(key, used_at):
 def test_the_slots_used_longest_ago_are_removed():
     slots = [fill(key, used_at) for used_at, key in enumerate("abac")]
     assert sorted(path.name for path in slots[0].folder.parent.iterdir()) == ["a", "c"]
+
+
+def test_users_who_evict_each_others_slots_always_find_their_own_whole():
+    def use(turn):
+        key = str(turn * 7 % 5)
+        with use_slot(key) as slot:
+            with slot.preparing(lambda: None):
+                if not slot.is_ready:
+                    slot.clear()
+                    slot.tree.mkdir()
+                    (slot.tree / "key").write_text(key)
+                    slot.mark_ready()
+            return (slot.tree / "key").read_text() == key
+
+    with ThreadPoolExecutor(6) as pool:
+        assert all(pool.map(use, range(200)))
 
 
 def test_a_slot_in_use_outlasts_the_bound():

@@ -33,7 +33,10 @@ def test_a_range_follows_first_parents_oldest_first(merged):
 @pytest.mark.parametrize("spelling", ["light", "HEAD~1", "light^!"])
 def test_one_revision_is_one_commit(merged, spelling):
     (found,) = merged.commits(spelling)
-    assert (found.subject, found.author) == ("second <b>é</b> %s", "gpubench")
+    assert (found.subject, found.author) == (
+        "second <b>é</b> %s",
+        git(merged.root, "log", "-1", "--format=%an"),
+    )
 
 
 def test_tags_name_commits_even_when_annotated(merged):
