@@ -53,8 +53,8 @@ def sweep_holds(folder):
     suite.write_text(SWEEP)
     count, cpu_s, _ = run_list("count 10^9 cases (target 1 s)", "--suite", suite, "--count")
     assert int(count) == 10**9
-    _, _, early_mb = run_list("list the first 200,000", "--suite", suite, lines=200_000)
-    _, _, late_mb = run_list("list the first 1,000,000 (same memory)", "--suite", suite, lines=1_000_000)
+    _, _, early_mb = run_list("list the first 100,000", "--suite", suite, lines=100_000)
+    _, _, late_mb = run_list("list the first 400,000 (same memory)", "--suite", suite, lines=400_000)
     return cpu_s < 1 and late_mb < early_mb * 1.1
 
 

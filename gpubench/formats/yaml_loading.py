@@ -42,13 +42,13 @@ class _Dumper(yaml.SafeDumper):
         return True
 
 
-def _construct_int(_: object, node: yaml.ScalarNode) -> int:
+def _construct_int(_: _Loader, node: yaml.ScalarNode) -> int:
     return int(node.value, 16 if node.value.startswith("0x") else 10)
 
 
 for _name, (_pattern, _first) in _SCALARS.items():
     for _resolver in (_Loader, _Dumper):
-        _resolver.add_implicit_resolver(_TAG + _name, re.compile(f"(?:{_pattern})$"), _first)  # type: ignore[no-untyped-call]
+        _resolver.add_implicit_resolver(_TAG + _name, re.compile(f"(?:{_pattern})$"), _first)
 _Loader.add_constructor(_TAG + "int", _construct_int)
 
 
@@ -135,7 +135,7 @@ def dump_yaml(data: object) -> str:
 
 def _construct(loader: _Loader, root: yaml.Node) -> Any:
     try:
-        return loader.construct_document(root)  # type: ignore[no-untyped-call]
+        return loader.construct_document(root)
     except (ValueError, KeyError, AttributeError, IndexError):
         problem = "a value does not fit its '!!' tag; remove the tag"
         raise yaml.MarkedYAMLError(problem=problem, problem_mark=root.start_mark) from None
@@ -156,4 +156,8 @@ def _explained(error: yaml.MarkedYAMLError, text: str, place: Place) -> InputErr
         message += f" ({error.context} that starts at {place(error.context_mark.line + 1)})"
     if any(re.match(r" *\t", faulty) for faulty in text.split("\n")[line : line + 1]):
         message += "; indent with spaces, not tabs"
+    elif "\xa0" in text:
+        message += "; replace the no-break space at " + place(text.partition("\xa0")[0].count("\n") + 1)
+    elif text.lstrip().startswith("```"):
+        message += "; remove the Markdown fence"
     return InputError(message)

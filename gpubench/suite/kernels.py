@@ -61,8 +61,8 @@ def _labelled(layers: Layers, root: Path, label: str, text: str) -> KernelRef:
 
 
 def _references(layers: Layers, root: Path, text: str, *below: str | int) -> list[KernelRef]:
-    if text in BUILT_IN_KERNELS:
-        return [KernelRef(text, label=text)]
+    if text.lower() in BUILT_IN_KERNELS:
+        return [KernelRef(text.lower(), label=text.lower())]
     path, colon, entry = text.partition(":")
     if colon and not entry.isidentifier():
         raise layers.error("kernel", f"'{entry}' is not a function's name; write path/file.py:name", *below)

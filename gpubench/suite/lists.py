@@ -77,7 +77,7 @@ def _read_exact_size(found: Any) -> Collection[tuple[int, ...]]:
 def _read_sizes(found: Any) -> Collection[tuple[int, ...]]:
     is_one = not isinstance(found, list) or (found and all(type(entry) is int for entry in found))
     sizes = Joined([_SIZES_ENTRY.read(found)] if is_one else list_of(_SIZES_ENTRY).read(found))
-    return tuple(dict.fromkeys(sizes)) if len(sizes) <= _MAX_STORED_SIZES else sizes
+    return tuple(dict.fromkeys(sizes)) if len(sizes.parts) > 1 and len(sizes) <= _MAX_STORED_SIZES else sizes
 
 
 def _read_extent(found: Any) -> Any:

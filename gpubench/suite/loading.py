@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from gpubench.formats.problems.groups import Skipped
 from gpubench.formats.text import display_name, read_text
 from gpubench.formats.yaml_loading import Document, load_document
 from gpubench.model.cards import Card
@@ -99,7 +100,8 @@ def _benchmark(layers: Layers, root: Path, workloads: Workloads) -> Benchmark:
         raise layers.error(key, "only a benchmark with a command takes this key; remove it")
     path = layers.stack[-1].path
     inner = [Layer((*path, "sweeps", index), sweep) for index, sweep in enumerate(keys.get("sweeps", ()))]
-    sweeps, skipped = [], []
+    sweeps: list[Sweep] = []
+    skipped: list[Skipped] = []
     labels: dict[str, KernelRef] = {}
     for stack in [Layers(layers.document, [*layers.stack, layer]) for layer in inner] or [layers]:
         kernels = read_kernels(stack, root)

@@ -16,7 +16,7 @@ Weighted = tuple[Problem, float | None]
 Problems = Expansion[Weighted]
 
 _SIZE_KEYS = ("sizes", "m", "n", "k", "bytes", "called")
-_MAX_PROBES = 200  # per key
+_MAX_PROBES = 50  # at each end of a key's list
 
 
 def gemm_problems(section: Layers) -> Problems:
@@ -93,8 +93,10 @@ def _probes(axes: Axes) -> Iterator[dict[str, Any]]:
 def _edges(values: Collection[Any]) -> list[Any]:
     if isinstance(values, Steps | SizeRange):
         return list(values.ends)
-    parts = (edge for part in values.parts for edge in _edges(part)) if isinstance(values, Joined) else values
-    return list(islice(parts, _MAX_PROBES))
+    if isinstance(values, Joined):
+        values = tuple(edge for part in values.parts for edge in _edges(part))
+    last = values[_MAX_PROBES:][-_MAX_PROBES:] if isinstance(values, tuple) else ()
+    return [*islice(values, _MAX_PROBES), *last]
 
 
 def _which(values: dict[str, Any]) -> str:

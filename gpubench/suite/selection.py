@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
 from gpubench.model.case import Case, benchmark_of
@@ -32,7 +33,7 @@ class Selector:
         if benchmark.count <= MAX_CASES:
             return benchmark
         # A huge sweep takes hours to search, so the pattern's plain parts are read as what they appear to be.
-        if not self.aims_at(benchmark.name) and any(map(self.aims_at, names)):
+        if benchmark.name not in self.targets(names):
             return None
         return benchmark.pinned(_pins(self.text))
 
@@ -40,15 +41,9 @@ class Selector:
         looks_ahead = re.search(r"[$(]|\\[A-Za-z]", self.text)
         return not looks_ahead and self.matches(name + "/")
 
-    def aims_at(self, name: str) -> bool:
-        """Whether the pattern, up to its first slash, is found in this name."""
-        try:
-            return any(
-                (lead := branch.partition("/")[0]) and re.search(lead, name)
-                for branch in self.text.split("|")
-            )
-        except re.error:
-            return True
+    def targets(self, names: Collection[str]) -> set[str]:
+        """The benchmarks that the pattern appears to mean, for where ids cannot be searched."""
+        return set().union(*(_targets(branch.partition("/")[0], names) for branch in self.text.split("|")))
 
 
 def selectors(
@@ -95,6 +90,15 @@ def _regex(text: str, exact: bool, may_be_exact: bool) -> str:
             f"--bench '{text}' is neither a case's id nor a regular expression: {error}"
         ) from None
     return literal if exact else f"{text}|{literal}" if may_be_exact else text
+
+
+def _targets(lead: str, names: Collection[str]) -> list[str]:
+    """The names that hold the pattern's start, or else that begin as it does, or else all of them."""
+    with suppress(re.error):
+        if holding := [name for name in names if re.search(lead, name)]:
+            return holding
+    start = re.match(r"\^?((?:[\w.](?![*+?{]))*)", lead.replace("\\.", "."))
+    return [name for name in names if start and name.startswith(start[1])] or list(names)
 
 
 def _pins(text: str) -> dict[str, str]:

@@ -55,11 +55,11 @@ class Suite:
         return list(cases.values())
 
     def commands(self, backend: str | None = None, patterns: Sequence[str] = ()) -> list[Command]:
-        """Their ids are not known yet, so a pattern chooses a command by the part before its first slash."""
+        """Their ids are not known yet, so a pattern chooses a command unless it names other benchmarks."""
         chosen = self._selectors(patterns)
         commands = []
         for command in self.command_benchmarks:
-            aimed = [s for s in chosen if not s.exact and s.aims_at(command.benchmark)]
+            aimed = [s for s in chosen if not s.exact and command.benchmark in s.targets(self._names)]
             if backend in (None, *command.backends) and (aimed or not chosen):
                 is_whole = any(selector.matches(command.benchmark) for selector in aimed)
                 commands.append(replace(command, patterns=() if is_whole else tuple(s.regex for s in aimed)))
@@ -77,6 +77,10 @@ class Suite:
                 )
         return lines
 
+    @property
+    def _names(self) -> list[str]:
+        return [*(b.name for b in self.benchmarks), *(c.benchmark for c in self.command_benchmarks)]
+
     def _on(self, backend: str | None) -> list[Benchmark]:
         return [benchmark for benchmark in self.benchmarks if backend in (None, *benchmark.backends)]
 
@@ -84,8 +88,7 @@ class Suite:
         return selection.selectors(patterns, self.benchmarks, [c.benchmark for c in self.command_benchmarks])
 
     def _scopes(self, backend: str | None, chosen: Sequence[Selector]) -> list[list[Benchmark]]:
-        names = [*(b.name for b in self.benchmarks), *(c.benchmark for c in self.command_benchmarks)]
-        return [selection.scopes(benchmark, chosen, names) for benchmark in self._on(backend)]
+        return [selection.scopes(benchmark, chosen, self._names) for benchmark in self._on(backend)]
 
     @staticmethod
     def _search(scopes: Sequence[Sequence[Benchmark]], chosen: Sequence[Selector]) -> Iterator[Case]:

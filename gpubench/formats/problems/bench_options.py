@@ -5,7 +5,7 @@ Commands, YAML lists and CSV columns all come here as lower-case text. A switch 
 
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import lru_cache
 from typing import Any, Literal, NamedTuple
 
@@ -54,9 +54,10 @@ _ROUTINE_KEYS = (
     *("function", "transa", "transb", "layout", "alpha", "beta", "any_stride", "c_equal_d", "sparse"),
     *("scalea", "scaleb", "scalec", "scaled", "amaxd", "bias_vector", "activation_type"),
 )
-_SIZE_KEYS = ("m", "n", "k", "batch_count", *LEADING_DIMENSIONS, *STRIDES)
-_SIZE_DEFAULTS = ("128", "128", "128", "1", *["0"] * 4, *["-1"] * 4)
-KEYS = frozenset((*_ROUTINE_KEYS, *_SIZE_KEYS))
+# With their defaults, which for distances mean packed.
+SIZES = {"m": "128", "n": "128", "k": "128", "batch_count": "1"}
+SIZES |= dict.fromkeys(LEADING_DIMENSIONS, "0") | dict.fromkeys(STRIDES, "-1")
+KEYS = frozenset((*_ROUTINE_KEYS, *SIZES))
 
 _GEMM = re.compile(
     r"matmul|(?:rocblas_)?(?P<type>[hsdcz])?gemm(_strided)?(?P<batched>_batched)?(?P<ex>_ex3?)?(_64)?"
@@ -64,28 +65,41 @@ _GEMM = re.compile(
 _UNSET = (None, "default", "non-supported type", "invalid", "*")
 
 
-class _Routine(NamedTuple):
+class Routine(NamedTuple):
+    """A call without its sizes."""
+
     variant: Variant
     takes_batch: bool
     has_d: bool
     keep_strides: bool
 
+    def entry(self, sizes: Iterable[str], *, force_single: bool) -> Entry:
+        """`sizes` are in the order of SIZES. One that is not a whole number is a ValueError."""
+        m, n, k, batch, lda, ldb, ldc, ldd, *strides = map(_whole, sizes)
+        if not self.takes_batch and (force_single or batch < 1):
+            batch = 1
+        if not self.has_d:
+            ldd, strides[3] = ldc, strides[2]
+        return entry(
+            self.variant, (m, n, k, batch), (lda, ldb, ldc, ldd), strides, keep_strides=self.keep_strides
+        )
+
 
 def read_options(options: Options, program: Program, *, force_single: bool = False) -> Entry | Skipped:
     """With `force_single`, as on its command line, rocBLAS's plain gemm ignores the batch count."""
-    routine = _routine(program, tuple(map(options.get, _ROUTINE_KEYS)))
+    routine = routine_of(options, program)
     if routine is None:
         sizes = [f"{key}={options[key]}" for key in ("m", "n", "k", "batch_count") if key in options]
         return Skipped("/".join([options["function"], *sizes]), "not a GEMM")
     try:
-        numbers = list(map(_whole, map(options.get, _SIZE_KEYS, _SIZE_DEFAULTS)))
+        return routine.entry(map(options.get, SIZES, SIZES.values()), force_single=force_single)
     except ValueError:
         raise _not_whole(options) from None
-    if not routine.takes_batch and (force_single or numbers[3] < 1):
-        numbers[3] = 1
-    if not routine.has_d:
-        numbers[7], numbers[11] = numbers[6], numbers[10]
-    return entry(routine.variant, numbers[:4], numbers[4:8], numbers[8:], keep_strides=routine.keep_strides)
+
+
+def routine_of(options: Options, program: Program) -> Routine | None:
+    """None for a routine that is not a GEMM."""
+    return _routine(program, tuple(map(options.get, _ROUTINE_KEYS)))
 
 
 def is_on(value: str | None) -> bool:
@@ -100,7 +114,7 @@ def _whole(text: str) -> int:
 
 
 def _not_whole(options: Options) -> InputError:
-    for key in filter(options.__contains__, _SIZE_KEYS):
+    for key in filter(options.__contains__, SIZES):
         try:
             _whole(options[key])
         except ValueError:
@@ -112,12 +126,12 @@ def _not_whole(options: Options) -> InputError:
 
 
 @lru_cache(maxsize=4096)
-def _routine(program: Program, values: tuple[str | None, ...]) -> _Routine | None:
+def _routine(program: Program, values: tuple[str | None, ...]) -> Routine | None:
     options = {key: value for key, value in zip(_ROUTINE_KEYS, values, strict=True) if value not in _UNSET}
-    return _read_routine(options, program)  # type: ignore[arg-type]
+    return _read_routine(options, program)
 
 
-def _read_routine(options: Options, program: Program) -> _Routine | None:
+def _read_routine(options: Options, program: Program) -> Routine | None:
     name = options.get("function", "gemm_strided_batched_ex" if program == "rocblas" else "matmul")
     if not name:
         raise InputError("the function has no name; the line may be cut")
@@ -133,7 +147,7 @@ def _read_routine(options: Options, program: Program) -> _Routine | None:
     fields["layout"] = {"row": "RRR", "column": "CCC"}.get(layout, layout.upper())
     fields["in_place"] = is_on(options.get("c_equal_d")) and fields.get("c_type") == fields.get("d_type")
     is_matmul = name == "matmul"
-    return _Routine(
+    return Routine(
         variant(Gemm(1, 1, 1, **fields), ", ".join(dict.fromkeys(obstacles))),
         takes_batch=is_matmul or bool(function["batched"]),
         has_d=is_matmul or bool(function["ex"]),

@@ -109,7 +109,8 @@ def _count(test: Mapping[Any, Any]) -> int:
 
 def _expand(test: Mapping[Any, Any]) -> Iterator[dict[str, str]]:
     """Lists multiply out, the last fastest. What a merged mapping sets beats the test's own keys."""
-    own, merged = [], []
+    own: list[tuple[dict[str, str], ...]] = []
+    merged: list[tuple[dict[str, str], ...]] = []
     for key, value in test.items():
         choices = list(_choices(key, value))
         axis = tuple(options for choice in choices for options in _options(_name(key), choice))

@@ -49,7 +49,7 @@ class Generated(Collection[Called]):
         return self.generate()
 
     def __contains__(self, value: object) -> bool:
-        return value in self.generate()
+        return any(value == called for called in self)
 
 
 @dataclass(frozen=True, kw_only=True)

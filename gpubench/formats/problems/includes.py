@@ -10,7 +10,7 @@ from gpubench.model.errors import InputError
 
 MAX_INCLUDES = 100
 
-_INCLUDE = re.compile(r"include\s*:\s*[\"']?([^\"'#]*[^\"'#\s])")
+_INCLUDE = re.compile(r"include\s*:\s*+[\"']?([^\"'#]*[^\"'#\s])")
 
 
 def with_includes(lines: Iterable[str], path: Path) -> tuple[str, list[str]]:

@@ -1,12 +1,9 @@
-"""Logs with one call per line, as a bench command or a YAML mapping, among any other output.
-
-Commands are parsed as text. Nothing in a log is ever run.
-"""
+"""Logs with one call per line, as a bench command or a YAML mapping, among any other output."""
 
 import re
 from collections.abc import Iterable, Iterator
 
-from gpubench.formats.problems.bench_options import ALIASES, Program, read_options
+from gpubench.formats.problems.bench_commands import Stencils, find_commands, read_command, without_digits
 from gpubench.formats.problems.bench_yaml import read_line
 from gpubench.formats.problems.entries import Entry
 from gpubench.formats.problems.groups import Skipped, Tally
@@ -14,23 +11,20 @@ from gpubench.model.errors import InputError
 
 Call = tuple[Entry | Skipped, float | None]
 
-# These match lines in lower case.
-COMMAND = re.compile(r"(hipblaslt|rocblas)-bench(?:\.exe)?[\"']?(?=\s+-[-a-z]|\s*\\$)([^;|&<>#]*)")
-MAPPING = re.compile(r"\s*(-\s*)?\{(?=.*\b(function|rocblas_function|m)[\"']?\s*:)")
-_OPTION = re.compile(r"\s--?([a-z]\w*)(?:[\s=]+(?!--?[a-z])(\S+))?")
-_BLOCK_ENTRY = re.compile(r"\s*-\s+(function|rocblas_function|m|n|k)\s*:")
-
+_MAPPING = re.compile(r"\s*(-\s*)?\{(?=.*\b(function|rocblas_function|m)[\"']?\s*:)", re.IGNORECASE)
+_BLOCK_ENTRY = re.compile(r"\s*-\s+(function|rocblas_function|M|N|K)\s*:")
 _MAX_CACHED_LINES = 20_000
 _MAX_STATEMENT_LINES = 200
 
 
 def read_log(lines: Iterable[str], name: str, tally: Tally) -> None:
     known: dict[str, list[Call]] = {}  # most lines of a log are repeats
+    stencils = Stencils()
     for number, line in _statements(lines):
         calls = known.get(line)
         if calls is None:
             try:
-                calls = _read(line, name, number, tally)
+                calls = _read(line, name, number, tally, stencils)
                 if calls and not line.endswith("\n"):
                     _refuse_cut(line, known)
             except InputError as error:
@@ -43,8 +37,7 @@ def read_log(lines: Iterable[str], name: str, tally: Tally) -> None:
 
 
 def is_call(line: str) -> bool:
-    lower = line.lower()
-    return bool(MAPPING.match(lower) or _commands(lower))
+    return bool(_MAPPING.match(line) or find_commands(line))
 
 
 def _statements(lines: Iterable[str]) -> Iterator[tuple[int, str]]:
@@ -60,54 +53,31 @@ def _statements(lines: Iterable[str]) -> Iterator[tuple[int, str]]:
             continue
         continues = line.rstrip().endswith("\\")
         held.append(line.rstrip()[:-1] + " " if continues else line)
-        if not continues and ("}" in line or not MAPPING.match(held[0].lower())):
+        if not continues and ("}" in line or not _MAPPING.match(held[0])):
             yield number - len(held) + 1, "".join(held)
             held = []
     if held:
         yield number - len(held) + 1, "".join(held)
 
 
-def _read(line: str, name: str, number: int, tally: Tally) -> list[Call]:
-    lower = line.lower()
-    if commands := _commands(lower):
-        return [(found, 1) for command in commands if (found := _read_command(*command))]
-    if MAPPING.match(lower):
+def _read(line: str, name: str, number: int, tally: Tally, stencils: Stencils) -> list[Call]:
+    if entry := stencils.read(line):
+        return [(entry, 1)]
+    if commands := find_commands(line):
+        found = [read_command(*command) for command in commands]
+        if len(found) == 1 and isinstance(found[0], Entry):
+            stencils.learn(line, *commands[0])
+        return [(each, 1) for each in found if each]
+    if _MAPPING.match(line):
         return read_line(line, name, number, tally)
-    if _BLOCK_ENTRY.match(lower):
+    if _BLOCK_ENTRY.match(line):
         raise InputError("this problem is a block among one-line mappings; write them all one way")
     return []
 
 
-def _commands(lower: str) -> list[tuple[Program, str]]:
-    if "-bench" not in lower or lower.lstrip().startswith("#"):
-        return []
-    return COMMAND.findall(lower.partition(" #")[0])
-
-
-def _read_command(program: Program, arguments: str) -> Entry | Skipped | None:
-    if "'" in arguments or '"' in arguments or "`" in arguments:
-        arguments = re.sub("['\"`]", "", arguments)
-    pairs = _OPTION.findall(arguments)
-    options = dict(pairs)
-    for alias in ALIASES.keys() & options.keys():
-        options[ALIASES[alias]] = options.pop(alias)
-    if "yaml" in options or "data" in options:
-        return Skipped(f"{program}-bench --yaml", "its problems are in another file; read that one too")
-    if "help" in options or "h" in options or "version" in options:
-        return None
-    if "grouped_gemm" in options and options["grouped_gemm"] != "0":
-        # Its sizes are repeated options, and the first of each would pass for the whole.
-        sizes = ("+".join(value for key, value in pairs if ALIASES.get(key, key) == size) for size in "mnk")
-        return Skipped("grouped/m={}/n={}/k={}".format(*sizes), "grouped GEMM")
-    return read_options(options, program, force_single=True)
-
-
-def _refuse_cut(line: str, known: Iterable[str]) -> None:
-    """A command cut short still parses, with defaults for what it lost. The lines before it tell."""
-    words = set(line.split())
-    for earlier in known:
-        is_start = earlier.startswith(line) and earlier.strip() != line.strip()
-        if is_start or ({"-m", "-n", "-k"} <= set(earlier.split()) and "-k" not in words and "gemm" in line):
-            raise InputError(
-                "the last line seems cut short; remove it, or end it with a newline if it is whole"
-            )
+def _refuse_cut(line: str, earlier: Iterable[str]) -> None:
+    """A command cut short still parses, with defaults for what it lost. A logger's earlier lines tell."""
+    start = without_digits(line).strip()
+    longer = {without_digits(whole).strip() for whole in earlier if "--lda" in whole}
+    if start not in longer and any(whole.startswith(start) for whole in longer):
+        raise InputError("the last line seems cut short; remove it, or end it with a newline if it is whole")

@@ -17,9 +17,9 @@ from gpubench.model.errors import InputError
 
 MAX_LOG_BYTES = 4 << 30
 
-_TOP_KEYS = "BenchmarkProblems|ProblemType|GlobalParameters|Tests|Definitions|Datatypes|include"
+_TOP_KEYS = "BenchmarkProblems|ProblemType|GlobalParameters|Tests|Definitions|Datatypes"
 _YAML = re.compile(
-    rf"""\{{?\s*"?({_TOP_KEYS})"?\s*:"""  # a config or a suite of tests
+    rf"""\{{?\s*"?({_TOP_KEYS})"?\s*:\s*($|[#&*\[{{])|include\s*:"""  # a config or a suite of tests
     r"|\s*-\s+(\{\s*)?(Exact|Range)\s*:"  # a config's sizes
     r"|\s*-\s+(&|\{\s*$|(?i:function|rocblas_function|[mnk]|trans[ab]|[a-d]_type)\s*:)"  # a list in blocks
     r"|\[\s*(\{|$)"  # a list in brackets
@@ -32,7 +32,7 @@ def read_problems(paths: Sequence[Path]) -> list[Group]:
     """Logs, lists and tables add up to one group. Each size group of a Tensile config is another."""
     tally, tallied = Tally(), []
     configs: list[tuple[Document, Document | None]] = []
-    for path in paths:
+    for path in dict.fromkeys(paths):
         entries_before, documents = len(tally), _read(path, tally)
         for document in documents:
             if tensile.is_config(document):
@@ -68,7 +68,7 @@ def _read(path: Path, tally: Tally) -> list[Document]:
         if is_call(line) or (size := size + len(line)) > _MAX_HEAD_CHARACTERS:
             break
         if delimiter := find_delimiter(line):
-            read_shapes(chain([line], lines), name, len(head), delimiter, tally)
+            read_shapes(chain([line], _unfenced(lines)), name, len(head), delimiter, tally)
             return []
     read_log(chain(head, lines), name, tally)
     return []
@@ -76,7 +76,7 @@ def _read(path: Path, tally: Tally) -> list[Document]:
 
 def _documents(head: Sequence[str], rest: Iterator[str], path: Path) -> list[Document]:
     start = next((index for index, line in enumerate(head) if _YAML_START.match(line.lstrip())), 0)
-    untitled = chain(["\n"] * start, head[start:], rest)
+    untitled = chain(["\n"] * start, head[start:], _unfenced(rest))
     text, places = with_includes(_without_ends(untitled), path)
     return load_documents(
         without_empty_pairs(text),
@@ -84,6 +84,11 @@ def _documents(head: Sequence[str], rest: Iterator[str], path: Path) -> list[Doc
         allow_repeated_keys=True,
         place=lambda line: places[min(line, len(places)) - 1],
     )
+
+
+def _unfenced(lines: Iterable[str]) -> Iterator[str]:
+    """Text pasted from Markdown keeps its closing fence. The opening one passes as a title."""
+    return ("\n" if line.startswith("```") else line for line in lines)
 
 
 def _without_ends(lines: Iterable[str]) -> Iterator[str]:

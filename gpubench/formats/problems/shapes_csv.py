@@ -28,6 +28,7 @@ _COLUMNS = ALIASES | {
 }
 _KNOWN = KEYS | {"calls", "trans", "bias", "scales"}
 _WHOLE = ("m", "n", "k", "batch_count", *LEADING_DIMENSIONS, *STRIDES)
+_TOTAL = re.compile(r"\s*(grand |sub-?)?totals?:?\s*", re.IGNORECASE)
 _DELIMITERS = ",;\t| "
 
 
@@ -54,7 +55,11 @@ def read_shapes(lines: Iterable[str], name: str, header_line: int, delimiter: st
         if ignored:
             tally.warnings.append(f"{name}:{header_line}: these columns are not read: {', '.join(ignored)}")
         for row in rows:
-            if _is_data(row, header):
+            if any(_TOTAL.fullmatch(cell) for cell in row):
+                tally.warnings.append(
+                    f"{name}:{header_line + rows.line_num - 1}: a row of totals is left out"
+                )
+            elif _is_data(row, header):
                 _read_row(_cells(row, columns), delimiter, tally)
     except (InputError, csv.Error) as error:
         raise InputError(f"{name}:{header_line + rows.line_num - 1}: {error}") from None
@@ -84,9 +89,9 @@ def _cells(row: Sequence[str], columns: Sequence[str]) -> dict[str, str]:
     if any(columns[len(row) :]) or any(map(str.strip, row[len(columns) :])):
         raise InputError(f"this row has {len(row)} cells and the header {len(columns)}; it may be cut")
     cells = {column: cell.strip().lower() for column, cell in zip(columns, row, strict=False) if cell.strip()}
-    for size in "mnk":
-        if size not in cells:
-            raise InputError(f"the cell for {size} is empty; fill it, or remove the row")
+    for column, what in (("m", "m"), ("n", "n"), ("k", "k"), ("precision", "the type"), ("calls", "calls")):
+        if column in columns and column not in cells:
+            raise InputError(f"the cell for {what} is empty; fill it, or remove the row")
     return cells
 
 

@@ -64,16 +64,12 @@ def read_variant(kind: Node, settings: Node) -> Variant:
 
 def read_runs(base: Variant, kind: Node, arguments: Mapping[str, Node]) -> list[Variant]:
     """One variant for each bias type, activation, factor dimension and gate type."""
-    choices = [
-        _biases(kind, arguments),
-        _activations(kind, arguments),
-        _dimensions(kind, arguments),
-        _gates(arguments),
-    ]
-    if len(choices[0]) * len(choices[1]) * len(choices[2]) * len(choices[3]) > _MAX_RUNS:
+    biases, activations = _biases(kind, arguments), _activations(kind, arguments)
+    dimensions, gates = _dimensions(kind, arguments), _gates(arguments)
+    if len(biases) * len(activations) * len(dimensions) * len(gates) > _MAX_RUNS:
         raise kind.error(f"its arguments make more than {_MAX_RUNS:,} runs of each size; shorten their lists")
     runs = []
-    for bias, activation, along_n, gate in product(*choices):
+    for bias, activation, along_n, gate in product(biases, activations, dimensions, gates):
         obstacles = [
             base.obstacle,
             f"the activation '{activation}'" if activation not in ("none", "relu", "gelu") else "",
