@@ -67,7 +67,11 @@ __device__ void gemm(Matrix a, Matrix b, Matrix c, Matrix bias, Matrix d, unsign
     a_stager.stage(a, a_tile, k_left);
     b_stager.stage(b, b_tile, k_left);
     __syncthreads();
+#ifdef GPUBENCH_HIP
+#pragma unroll 1  // more would spill on RDNA
+#else
 #pragma unroll 4
+#endif
     for (int depth = 0; depth < DEPTH; ++depth) {
 #pragma unroll
       for (int i = 0; i < PER_THREAD; ++i) {
