@@ -60,7 +60,8 @@ def dtype_name(foreign: str) -> str:
     try:
         return _OURS[foreign.strip().lower()]
     except KeyError:
-        raise InputError(f"unknown type '{foreign}'; {suggest(foreign, _OURS)}") from None
+        way_out = min(suggest(foreign, _OURS), suggest(foreign, DTYPES), key=len)
+        raise InputError(f"unknown type {foreign[:60]!r}; {way_out}") from None
 
 
 def compute_types(foreign: str) -> tuple[str, str | None]:

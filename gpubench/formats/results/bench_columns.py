@@ -54,7 +54,7 @@ def read_gemm(row: Fields, types: Mapping[str, str]) -> tuple[Gemm | GroupedGemm
     for name in ("alpha", "beta"):
         shared[name] = _read_scalar(row, name, settings)
     for name in SETTINGS[SETTINGS.index("scaleBlockSize") :]:
-        if (value := row.text(name, "").lower()) not in _OFF:
+        if (value := row.word(name)) not in _OFF:
             settings[name] = "1" if value in ("true", "yes") else value
     sizes = {name: _read_integers(row, name) for name in PER_MEMBER if name in row or name in ("m", "n", "k")}
     count = max(row.integer("grouped_gemm", 0), *map(len, sizes.values()))
@@ -118,11 +118,11 @@ def _read_types(row: Fields, types: Mapping[str, str]) -> tuple[dict[str, Any], 
 def _read_epilogue(row: Fields, d_type: str, settings: dict[str, str]) -> dict[str, Any]:
     epilogue: dict[str, Any] = {"scales": "", "amax": row.flag("amaxD")}
     for operand in "ABCD":
-        if (mode := row.text(f"scale{operand}", "").lower()) in _SCALAR_SCALE:
+        if (mode := row.word(f"scale{operand}")) in _SCALAR_SCALE:
             epilogue["scales"] += operand.lower()
         elif mode not in _OFF:
             settings[f"scale{operand}"] = mode.capitalize()
-    if (activation := row.text("activation_type", "").lower()) in ("relu", "gelu"):
+    if (activation := row.word("activation_type")) in ("relu", "gelu"):
         epilogue["activation"] = activation
     elif activation not in _OFF:
         settings["activation_type"] = activation
@@ -136,7 +136,7 @@ def _read_epilogue(row: Fields, d_type: str, settings: dict[str, str]) -> dict[s
 def _read_scalar(row: Fields, name: str, settings: dict[str, str]) -> float:
     """rocBLAS prints a complex scalar as `(1: 0)`."""
     text = row.text(name, "1" if name == "alpha" else "0")
-    real, _, rest = text.strip("()").partition(":")
+    real, _, rest = (text.strip("()") if ":" in text else text).partition(":")
     value, imaginary = row.as_number(name, real.strip()), row.as_number(name, rest.strip() or "0")
     if not math.isfinite(value + imaginary):
         raise row.error(name, f"'{text}' is not finite")

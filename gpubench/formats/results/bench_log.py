@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from hashlib import sha256
+from itertools import takewhile
 
 from gpubench.formats.results.bench_columns import COLUMNS, SETTINGS, EmptyProblem, read_gemm
 from gpubench.formats.results.fields import Fields
@@ -25,18 +26,19 @@ from gpubench.model.gemm import Gemm, GroupedGemm
 from gpubench.model.problems import Custom, Problem
 from gpubench.model.results import Notes
 
-MARKER = column_pattern("(?:hipblaslt|rocblas)-(?:gflops|gb/s)")
+_MARKER = column_pattern("(?:hipblaslt|rocblas)-(?:gflops|gb/s)")
 
 _CUT_HEADER = re.compile(r"\[\d+\]:?\S*|(function|transa)[,;]\S*", re.IGNORECASE)
 _VERSION = re.compile(r"(hipblaslt|rocblas) version: *(\S+)", re.IGNORECASE)
-_DEVICE = re.compile(r"device id (\d+) *: *(.*?) ?(gfx\w+|$)", re.IGNORECASE)
+_DEVICE = re.compile(r"device id (\d+) *+: *+(.*?) ?(gfx\w+|$)", re.IGNORECASE)
 _TARGET = re.compile(r"target device id is (\d+)", re.IGNORECASE)
 _SOLUTION = re.compile(r"-+(solution index|solution name|kernel name): *(.*)", re.IGNORECASE)
-_COMMAND = re.compile(r"(?:hipblaslt|rocblas)-bench(?:\.exe)? (.*)")
-_GEMM = re.compile(r"(rocblas_[hsdcz]?)?(gemm(_batched|_strided_batched)?(_ex3?)?(_64)?|matmul)")
+_COMMAND = re.compile(r"-bench(?:\.exe)? +(-.*)")
+_FLAG = re.compile(r"(?<!\S)(--?[a-zA-Z]\w*)[ =]+((?!--?[a-zA-Z])\S+)")
+_GEMM = re.compile(r"(rocblas_[hsdcz]?)?gemm(_batched|_strided_batched)?(_ex3?)?(_64)?")
 _TYPE_COLUMNS = ("a_type", "b_type", "c_type", "d_type", "compute_type")
-# In other routines, these say how long the timing ran or how it came out, and not what was timed.
-_OUTCOME = re.compile(r"us|.*iters|.*gflops|.*gb/s|cpu-.*|.*error.*|.*freq.*|.*mclk.*|function")
+# Another routine's problem is in the columns before the rates, less these.
+_NOT_PROBLEM = re.compile(r"function|(.|compute)_type|.*iters|.*freq.*|.*mclk.*")
 
 
 @dataclass
@@ -46,7 +48,7 @@ class _Context:
     library: str = ""
     devices: dict[str, tuple[str, str]] = field(default_factory=dict)  # by id: name and architecture
     target: str | None = None
-    flags: dict[str, str] = field(default_factory=dict)  # of the last command that the log repeats
+    command: re.Match[str] | None = None  # the last one that the log repeats
 
     def see(self, line: str) -> None:
         if version := _VERSION.match(line):
@@ -59,7 +61,11 @@ class _Context:
             name = "" if device[2].lower() == "amd radeon graphics" else device[2]
             self.devices[device[1]] = name, device[3].lower()
         elif command := _COMMAND.search(line):
-            self.flags = dict(re.findall(r"(?<!\S)(--?[a-zA-Z]\w*)[ =]+((?!--?[a-zA-Z])\S+)", command[1]))
+            self.command = command
+
+    @property
+    def flags(self) -> dict[str, str]:
+        return dict(_FLAG.findall(self.command[1])) if self.command else {}
 
     @property
     def device(self) -> tuple[str, str]:
@@ -70,11 +76,12 @@ class _Context:
 
     def flags_for(self, row: Fields) -> dict[str, str]:
         """Nothing if the command was for other sizes."""
+        flags = self.flags
         for size in "mnk":
-            given = self.flags.get(f"-{size}") or self.flags.get(f"--size{size}")
+            given = flags.get(f"-{size}") or flags.get(f"--size{size}")
             if given and size in row and given not in re.findall(r"\d+", row.text(size)):
                 return {}
-        return self.flags
+        return flags
 
 
 @dataclass
@@ -102,16 +109,16 @@ def read(source: Source) -> Iterator[Item]:
 def _results(source: Source) -> list[_Result]:
     results: list[_Result] = []
     context, is_winner = _Context(), False
-    for item in read_table(source, MARKER, in_log=True):
+    for item in read_table(source, _MARKER, in_log=True):
         if isinstance(item, Row):
             # A command speaks for one run: its first result, the further candidates and the winner.
             if (
                 results
-                and results[-1].context.flags is context.flags
+                and results[-1].context.command is context.command
                 and not is_winner
                 and not item.candidate
             ):
-                context.flags = {}
+                context.command = None
             results.append(_Result(item, replace(context), is_winner))
             is_winner = False
         elif item.lower().startswith("winner"):
@@ -122,7 +129,7 @@ def _results(source: Source) -> list[_Result]:
             context.see(item)
     last_line = source.text.rstrip().rpartition("\n")[2].strip()
 
-    if _CUT_HEADER.fullmatch(last_line):
+    if results and _CUT_HEADER.fullmatch(last_line):
         place = f"{source.name}:{len(source.text.splitlines())}"
         raise InputError(f"{place}: the file ends within a header; remove the line to read the rest")
     return results
@@ -135,7 +142,8 @@ def _record(source: Source, result: _Result) -> Record:
     types = _logged_types(flags, source.precision if "d_type" not in row else None)
     untyped = not types and "a_type" not in row and "d_type" not in row
     problem: Problem
-    if _GEMM.fullmatch(function or "gemm") and (function or all(name in row for name in ("transB", *"mnk"))):
+    has_gemm_columns = all(map(row.mentions, ("transB", "m", "n", "k")))
+    if tool == "hipblaslt" or (_GEMM.fullmatch(function) if function else has_gemm_columns):
         problem, settings = read_gemm(row, types)
         # Pointers to matrices and strides between them are different calls of one problem.
         if "batched" in function and "strided" not in function:
@@ -170,7 +178,7 @@ def _record(source: Source, result: _Result) -> Record:
         verified=any(name.startswith("norm_error") or name == "atol" for name in cells),
         notes=notes,
     )
-    if reason := _why_wrong(row, problem):
+    if reason := _why_wrong(row, cells, problem):
         record = record.failed("wrong", reason)
     record = replace(
         record, untyped=untyped, solution={"solution": solution or f"candidate{result.row.candidate}"}
@@ -200,8 +208,8 @@ def _other_routine(row: Fields) -> Custom:
 
     sizes = tuple(
         (name, spelled(name, text))
-        for name, text in row.scalars().items()
-        if not _OUTCOME.fullmatch(name) and name not in _TYPE_COLUMNS
+        for name, text in takewhile(lambda cell: not _MARKER.match(cell[0]), row.scalars().items())
+        if not _NOT_PROBLEM.fullmatch(name)
     )
     return Custom(sizes, work("rocblas-Gflops"), work("rocblas-GB/s"))
 
@@ -231,11 +239,11 @@ def _solution_label(cells: dict[str, str]) -> str:
 
 def _extra(cells: dict[str, str]) -> dict[str, str]:
     known = {name.lower() for name in (*COLUMNS, *SETTINGS, "us")}
-    return {name: text for name, text in cells.items() if name not in known and not MARKER.match(name)}
+    return {name: text for name, text in cells.items() if name not in known and not _MARKER.match(name)}
 
 
-def _why_wrong(row: Fields, problem: Problem) -> str | None:
-    for name, text in row.scalars().items():
+def _why_wrong(row: Fields, cells: dict[str, str], problem: Problem) -> str | None:
+    for name, text in cells.items():
         if name in ("atol", "rtol") and text.lower() == "failed":
             return f"the program's own check failed ({name})"
         if name.startswith("norm_error") and not abs(row.number(name)) <= _norm_limit(problem):

@@ -5,6 +5,7 @@ import math
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import takewhile
 from typing import Any
 
 from gpubench.formats.results.fields import Fields
@@ -31,8 +32,7 @@ from gpubench.model.metrics import rates
 from gpubench.model.problems import Custom
 from gpubench.model.results import Measurement, Notes
 
-CSV_MARKER = column_pattern(r"latency ?\(ms\)")
-JSON_MARKER = re.compile(r'"perf_result"\s*:|^Verification failed, skip kernel', re.IGNORECASE | re.MULTILINE)
+_MARKER = column_pattern(r"latency ?\(ms\)")
 
 _PROBLEM = (
     *("split_k", "m", "n", "k", "stride_a", "stride_b", "stride_c", "dtype_a", "dtype_b", "dtype_acc"),
@@ -40,14 +40,14 @@ _PROBLEM = (
 )
 _STREAM_K = ("dp_persistent", "reduction_strategy")
 _METRICS = ("latency(ms)", "tflops(TFlops)", "bandwidth(GB/s)")
-_NOT_PROBLEM = {"rocm_version", "device_name", "name", "metric", *_STREAM_K, *map(str.lower, _METRICS)}
-_REDUCTIONS = {"reduction": "Linear", "treereduction": "Tree"}  # their names in older releases
+_NOT_PROBLEM = ("rocm_version", "device_name", *_STREAM_K)
+_REDUCTIONS = {"reduction": "linear", "treereduction": "tree"}  # their names in older releases
 _TYPE_NAMES = {"f64": "fp64", "f32": "fp32", "f16": "fp16", "i8": "int8", "i32": "int32", "i4": "pk_int4_t"}
 _FAILED = re.compile(r"Verification failed, skip kernel: *(.*)")
 
 
 def read_csv(source: Source) -> Iterator[Item]:
-    for line in read_rows(source, CSV_MARKER):
+    for line in read_rows(source, _MARKER):
         row = line.cells
         device = row.text("device_name", "")
         record = _record(row, row, row, latency_step_ms=1e-4)
@@ -149,9 +149,9 @@ def _mark_wrong(records: list[Record], index: int | None, name: str) -> None:
 def _record(kernel: Fields, sizes: Fields, metrics: Fields, *, latency_step_ms: float) -> Record:
     problem, settings = _problem(sizes)
     if "reduction_strategy" in kernel:
-        reduction = kernel.text("reduction_strategy").lower()
-        settings["reduction"] = _REDUCTIONS.get(reduction, reduction).lower()
-        if kernel.text("dp_persistent", "").lower() == "persistentkernel":
+        reduction = kernel.word("reduction_strategy")
+        settings["reduction"] = _REDUCTIONS.get(reduction, reduction)
+        if kernel.word("dp_persistent") == "persistentkernel":
             settings["persistent"] = "1"
     name = kernel.text("name")
     extra = {column: kernel.text(column) for column in ("rocm_version", "device_name") if column in kernel}
@@ -176,7 +176,9 @@ def _time_s(metrics: Fields, flops: int, latency_step_ms: float) -> float:
 
 
 def _problem(sizes: Fields) -> tuple[Gemm | Custom, dict[str, str]]:
-    values = {name: text for name, text in sizes.scalars().items() if name not in _NOT_PROBLEM}
+    # In the CSV, the problem ends where the kernel's name begins; a user's own columns come later.
+    names = takewhile(lambda name: name != "name", sizes.scalars())
+    values = {name: sizes.word(name) for name in names if name not in _NOT_PROBLEM}
     if values.get("split_k") == "1":
         del values["split_k"]
     output = "c" if "dtype_c" in sizes else "e"

@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import lru_cache
 from typing import Any
 
 from gpubench.model.errors import InputError
@@ -26,10 +27,14 @@ class Fields:
         if not isinstance(data, dict | list):
             raise locate(path, f"found {_shown(data)} where a mapping or a list belongs")
         self.data: dict[Any, Any] = dict(enumerate(data)) if isinstance(data, list) else data
-        self._keys = {} if isinstance(data, list) else {str(key).lower(): key for key in data}
+        self._keys = {} if isinstance(data, list) else {_plain(key): key for key in data}
 
     def __contains__(self, key: Key) -> bool:
         return self.data.get(self._spelled(key)) not in (None, "")
+
+    def mentions(self, key: Key) -> bool:
+        """Whether the key is there at all, if only with an empty value."""
+        return self._spelled(key) in self.data
 
     def error(self, key: Key | None, message: str) -> InputError:
         return self._locate(self._path if key is None else (*self._path, self._spelled(key)), message)
@@ -48,7 +53,7 @@ class Fields:
 
     def value(self, key: Key) -> Any:
         if key not in self:
-            raise self.error(None, f"'{key}' is missing; the file may be cut or edited")
+            raise self._missing(key)
         return self.data[self._spelled(key)]
 
     def child(self, key: Key, *, optional: bool = False) -> "Fields":
@@ -62,9 +67,12 @@ class Fields:
         return [(key, self.child(key)) for key in self.data]
 
     def text(self, key: Key, default: str = _REQUIRED) -> str:
-        if key not in self and default is not _REQUIRED:
+        value = self.data.get(self._spelled(key))
+        if value in (None, ""):
+            if default is _REQUIRED:
+                raise self._missing(key)
             return default
-        if isinstance(value := self.value(key), dict | list):
+        if isinstance(value, (dict, list)):
             raise self.error(key, f"found {_shown(value)} where a single value belongs")
         # JSON can spell half of a surrogate pair, which no file or terminal takes.
         return str(value).encode(errors="replace").decode().strip()
@@ -80,10 +88,16 @@ class Fields:
         )
 
     def numbers(self) -> list[float]:
-        return [value if type(value) is float else self.number(key) for key, value in self.data.items()]
+        return [
+            float(value) if _is_plain_number(value) else self.number(key) for key, value in self.data.items()
+        ]
+
+    def word(self, key: Key) -> str:
+        """For an id: in lower case, and a whole number without the `.0` that a data frame adds."""
+        return re.sub(r"^(-?\d+)[.,]0+$", r"\1", self.text(key, "").lower())
 
     def flag(self, key: Key) -> bool:
-        if (word := self.text(key, "0").lower()) not in _FLAGS:
+        if (word := self.word(key) or "0") not in _FLAGS:
             raise self.error(key, f"{_shown(word)} is neither true nor false")
         return _FLAGS[word]
 
@@ -111,17 +125,29 @@ class Fields:
     def scalars(self) -> dict[str, str]:
         """Every single value that is not empty, as text, under its lower-case name."""
         return {
-            name: self.text(key)
-            for name, key in self._keys.items()
-            if key in self and not isinstance(self.data[key], dict | list)
+            str(key).lower(): self.text(key)
+            for key, value in self.data.items()
+            if value not in (None, "") and not isinstance(value, (dict, list))
         }
 
+    def _missing(self, key: Key) -> InputError:
+        return self.error(None, f"'{key}' is missing; the file may be cut or edited")
+
     def _spelled(self, key: Key) -> Any:
-        return key if key in self.data else self._keys.get(str(key).lower(), key)
+        return key if key in self.data else self._keys.get(_plain(key), key)
 
 
 def at_line(name: str, number: int) -> Locate:
     return lambda path, message: InputError(": ".join([f"{name}:{number}", *map(str, path), message]))
+
+
+def _is_plain_number(value: object) -> bool:
+    return type(value) is float or (type(value) is int and abs(value) < 2**63)
+
+
+@lru_cache(maxsize=1024)
+def _plain(key: object) -> str:
+    return re.sub(r"[-_ ]", "", str(key).lower())
 
 
 def _shown(value: object) -> str:

@@ -1,6 +1,5 @@
 """The summary lines of hip-tests' performance cases."""
 
-import io
 import re
 from collections.abc import Iterator
 from dataclasses import replace
@@ -18,8 +17,6 @@ from gpubench.formats.results.records import (
 )
 from gpubench.model.problems import Memory, MemoryKind
 from gpubench.model.results import Measurement, Notes
-
-MARKER = re.compile(r"\|\s*(Average time|warmup|measurement):|Performance_\w+/", re.IGNORECASE)
 
 _PREFIX = "Performance_"
 _TOOL = "hip-tests"
@@ -39,7 +36,7 @@ _KINDS: dict[str, MemoryKind] = {
 
 
 def read(source: Source) -> Iterator[Item]:
-    for number, line in enumerate(io.StringIO(source.text), 1):
+    for number, line in source.lines():
         locate = at_line(source.name, number)
         if found := _SUMMARY.search(line):
             yield _record(line[: found.start()].strip(), Fields(found.groupdict(), locate))

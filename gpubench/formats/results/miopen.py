@@ -7,21 +7,23 @@ from gpubench.formats.results.records import Item, Notice, Ratio, Source, summar
 from gpubench.formats.results.tables import Cell, column_pattern, read_rows
 from gpubench.model.results import Measurement
 
-MARKER = column_pattern("mean_exec_time_ratio")
+_MARKER = column_pattern("mean_exec_time_ratio")
 
 _STATISTICS = ("min", "max", "mean", "median")
 HEADER = ("KernelAndTestInfo", *(f"{name}_exec_time_ratio" for name in _STATISTICS), "SD_ocl", "SD_hip")
 
 
 def read(source: Source) -> Iterator[Item]:
-    for line in read_rows(source, MARKER):
+    lines = list(read_rows(source, _MARKER))
+    for line in lines:
         ratios = (line.cells.number(f"{name}_exec_time_ratio") for name in ("mean", "median"))
         yield Ratio(
             line.cells.text(HEADER[0]), *(ratio if math.isfinite(ratio) else None for ratio in ratios)
         )
-    yield Notice(
-        f"{source.name}: MIOpen's CSV holds only ratios, from which no time can be recovered or stored"
-    )
+    if lines:
+        yield Notice(
+            f"{source.name}: MIOpen's CSV holds only ratios, from which no time can be recovered or stored"
+        )
 
 
 def row(reference: Measurement, measurement: Measurement) -> Sequence[Cell]:

@@ -73,7 +73,7 @@ def _summaries(state: Fields) -> dict[str, float]:
             values[_TAGS_OF_2021[key]] = summary.child("value").number("value")
         elif re.match(r"nv/\w+/(time/|sample_size|bw/)", tag := summary.text("tag", "")):
             for item in summary.child("data").children():
-                if item.text("name") == "value":
+                if item.word("name") == "value":
                     values[tag] = item.number("value", math.nan)
     return values
 

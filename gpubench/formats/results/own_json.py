@@ -1,7 +1,6 @@
 """Our own JSON, which loses nothing: a commit's results, a comparison or a tuning run."""
 
 import json
-import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict
 from functools import cache
@@ -19,7 +18,6 @@ if TYPE_CHECKING:
     from pydantic import TypeAdapter
 
 VERSION_KEY = "gpubench_export"
-MARKER = re.compile(rf'"{VERSION_KEY}"\s*:')
 _VERSION = 1
 _PROBLEMS = {kind.kind: kind for kind in (Gemm, GroupedGemm, Memory, Runtime, Custom)}
 _ROUND_TYPES = {name: kind for name, kind in get_type_hints(Round).items() if name != "notes"}

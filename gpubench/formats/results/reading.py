@@ -1,7 +1,7 @@
 """Recognises result files by their content."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from hashlib import sha256
 from pathlib import Path
@@ -31,8 +31,9 @@ KNOWN_FORMATS = (
     "nvbench, Google Benchmark, pytest-benchmark and gpubench"
 )
 
-# JSON that is cut before its telling key still starts like JSON.
-_JSON = re.compile(r'"benchmarks"\s*:|\A\s*\{\s*"', re.IGNORECASE)
+_Readers = Mapping[Callable[[Source], Iterable[Item]], Sequence[str]]
+
+_COLOUR = re.compile(r"\x1b\[[\d;]*[mK]")  # from a terminal or a CI log
 _ROCROLLER_COMMIT = "git-commit.txt"
 _ROCROLLER_COMPANIONS = re.compile(r"(git-commit|timestamp|machine-specs)\.txt|(gemm|codegen)-\d+\.log")
 
@@ -40,10 +41,9 @@ _ROCROLLER_COMPANIONS = re.compile(r"(git-commit|timestamp|machine-specs)\.txt|(
 def read_source(source: Source) -> list[Item]:
     """Empty if the text is in no format that we know."""
     # Our own files may quote another tool's output, as the reason for a failure.
-    for marker, read in _OWN_READERS:
-        if marker.search(source.text):
-            return list(read(source))
-    return [item for marker, read in _READERS if marker.search(source.text) for item in read(source)]
+    if items := _read_with(_OWN_READERS, source):
+        return items
+    return _read_with(_READERS, replace(source, text=_COLOUR.sub("", source.text).replace("\xa0", " ")))
 
 
 def read_paths(paths: Sequence[Path], precision: str | None = None) -> list[Item]:
@@ -63,6 +63,12 @@ def read_paths(paths: Sequence[Path], precision: str | None = None) -> list[Item
                 seen.add(identity)
                 items += read
     return items
+
+
+def _read_with(readers: _Readers, source: Source) -> list[Item]:
+    lowered = source.text.lower()
+    likely = [read for read, hints in readers.items() if any(hint in lowered for hint in hints)]
+    return [item for read in likely for item in read(source)]
 
 
 def _read_file(path: Path, precision: str | None) -> tuple[object, list[Item]]:
@@ -112,15 +118,18 @@ def _reader_of(benchmarks: list[Fields]) -> Callable[[Fields], Iterable[Item]]:
     return lambda _: ()
 
 
-_Readers = Sequence[tuple[re.Pattern[str], Callable[[Source], Iterable[Item]]]]
-_OWN_READERS: _Readers = ((own_json.MARKER, _read_json), (tidy_csv.MARKER, tidy_csv.read))
-_READERS: _Readers = (
-    (_JSON, _read_json),
-    (bench_log.MARKER, bench_log.read),
-    (rocroller.MARKER, rocroller.read),
-    (rocroller_csv.MARKER, rocroller_csv.read),
-    (ck.CSV_MARKER, ck.read_csv),
-    (ck.JSON_MARKER, ck.read_json),
-    (hip_tests.MARKER, hip_tests.read),
-    (miopen.MARKER, miopen.read),
-)
+# A reader finds nothing in another format's text. The words only spare it a pass over a long log.
+_OWN_READERS: _Readers = {
+    _read_json: [f'"{own_json.VERSION_KEY}"'],
+    tidy_csv.read: ["rounds_json", "rounds json"],
+}
+_READERS: _Readers = {
+    _read_json: ['"benchmarks"', '"machine_info"', '"context"', '"meta"', '"devices"'],
+    bench_log.read: ["gflops", "gb/s"],
+    rocroller.read: ["resulttype", "gemmv0", "kernelexecute"],
+    rocroller_csv.read: ["rocroller"],
+    ck.read_csv: ["latency"],
+    ck.read_json: ['"problem"', "skip kernel"],
+    hip_tests.read: ["average time", "performance_"],
+    miopen.read: ["kernelandtestinfo", "kernel and test info"],
+}

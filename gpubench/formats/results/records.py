@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field, replace
 from typing import Literal
 
@@ -25,6 +25,10 @@ class Source:
     name: str
     text: str
     precision: str | None = None  # for results that do not name their type
+
+    def lines(self) -> Iterator[tuple[int, str]]:
+        """Numbered, with their ends, and with no second copy of the text."""
+        return enumerate((line[0] for line in re.finditer(r".*\n|.+", self.text)), 1)
 
 
 @dataclass(frozen=True)

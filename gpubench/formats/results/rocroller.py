@@ -14,7 +14,7 @@ from gpubench.model.errors import InputError
 from gpubench.model.results import Notes
 
 MARKER = re.compile(
-    r"""^[-{ ]*["']?(resultType["']? *: *["']?(GEMM|CodeGen)|client["']? *: *["']?(GEMM|CodeGen)v\d)""",
+    r"""^[-{ ]*+["']?((resultType|client)["']? *: *["']?(GEMM|CodeGen)(v\d+)?\b|kernelExecute:)""",
     re.IGNORECASE | re.MULTILINE,
 )
 
@@ -41,6 +41,8 @@ _NAMED_SHAPES = {
 
 
 def read(source: Source) -> Iterator[Item]:
+    if not MARKER.search(source.text):
+        return
     text = "".join(map(_blanked_unless_yaml, _BOUNDARY.split(source.text))).rstrip()
     documents = load_documents(text, source.name, allow_repeated_keys=True)
     is_open = re.search(r"^---", text, re.MULTILINE) and not text.endswith("\n...")
@@ -48,8 +50,9 @@ def read(source: Source) -> Iterator[Item]:
         top = Fields(document.data, document.error)
         for result in top.children() if isinstance(document.data, list) else [top]:
             values = _flattened(result)
-            if not values.text("resultType", values.text("client", "")).upper().startswith("GEMM"):
-                yield Notice(f"{source.name}: times code generation, not a kernel; left out")
+            kind = values.text("resultType", values.text("client", "GEMM"))
+            if not kind.upper().startswith("GEMM"):
+                yield Notice(f"{source.name}: a {kind} result is not the time of a GEMM; left out")
                 continue
             # The verdict follows the times, so a file without it may have lost digits of the last one.
             if is_open and document is documents[-1] and "correct" not in values:
@@ -89,7 +92,8 @@ def _flattened(result: Fields) -> Fields:
 
 
 def _record(values: Fields) -> Record:
-    values.value("a_type")
+    if "a_type" not in values:
+        values.value("type_A")  # raises, under the name that the file uses
     problem, settings = read_gemm(values, {})
     if not {"scaleA", "scaleB"} & settings.keys():
         settings.pop("scaleBlockSize", None)
@@ -105,7 +109,7 @@ def _record(values: Fields) -> Record:
         notes["registers"] = values.integer("vgprCount") + values.integer("agprCount", 0)
     if "ldsBytes" in values:
         notes["shared_bytes"] = values.integer("ldsBytes")
-    if "kernelexecute" not in map(str.lower, values.data):
+    if not values.mentions("kernelExecute"):
         values.value("kernelExecute")
     record = timed(
         imported_id("rocroller", problem.label, *pairs(settings | named)),

@@ -24,7 +24,7 @@ from gpubench.model.cards import Card
 from gpubench.model.metrics import rates
 from gpubench.model.results import Measurement, Notes
 
-MARKER = column_pattern("rocroller-gflops")
+_MARKER = column_pattern("rocroller-gflops")
 HEADER = (*COLUMNS, "rocroller-Gflops", "gbs", "us", "macro_tile", "grid_size", "extra_fields")
 
 _TYPE_NAMES = {"f64": "double", "f32": "float", "f16": "half"}
@@ -32,7 +32,7 @@ _TYPE_NAMES = {"f64": "double", "f32": "float", "f16": "half"}
 
 def read(source: Source) -> Iterator[Item]:
     seen: Counter[str] = Counter()
-    for line in read_rows(source, MARKER):
+    for line in read_rows(source, _MARKER):
         row = line.cells
         row.value("a_type")
         try:

@@ -20,7 +20,7 @@ _CANDIDATE = re.compile(r"\[(\d{1,9})\]:?\s*")  # hipblaslt-bench numbers its he
 # A spreadsheet runs a cell that starts with one of these, unless an apostrophe comes first.
 _FORMULA = re.compile(r"'*\s*[-=+@]|'*[\t\r]")
 # In a log, a row starts with one word. Banners start with several, and rocBLAS's trace with its name.
-_LOGGED_ROW = re.compile(r'(?!rocblas_)"? *[-\w.]+ *"?\s*[,;\t|]|[NTC]$')
+_LOGGED_ROW = re.compile(r'(?!rocblas_)"? *+[-\w.]++ *+"? *+[,;\t|]|[NTC]$')
 
 csv.field_size_limit(MAX_TEXT_BYTES)  # one cell of the tidy CSV holds all of a case's samples
 
@@ -42,14 +42,15 @@ class _Header:
 
 
 def column_pattern(names: str) -> re.Pattern[str]:
-    """Finds a header by one of its columns."""
+    """Finds a header by one of its columns, whatever stands between that column's words."""
+    names = re.sub("[-_]", "[-_ ]", names)
     return re.compile(rf'(?<![^\n,;\t|:\] ])"?(?:{names})"? *(?:[,;\t|]|$)', re.IGNORECASE | re.MULTILINE)
 
 
 def read_table(source: Source, marker: re.Pattern[str], *, in_log: bool = False) -> Iterator[Row | str]:
     """Rows and other lines, in order. Outside a log, all that follows a header must be rows."""
     header: _Header | None = None
-    lines = enumerate(io.StringIO(source.text), 1)
+    lines = source.lines()
     for number, whole_line in lines:
         line = whole_line.strip(" \n\ufeff")
         if prefix := in_log and _CANDIDATE.match(line):
@@ -59,7 +60,7 @@ def read_table(source: Source, marker: re.Pattern[str], *, in_log: bool = False)
         if _is_header(line, marker):
             _check_has_rows(source, header, repeated_by=line)
             header = _read_header(source, line, number, int(prefix[1]) if prefix else 0)
-        elif header and (_LOGGED_ROW.match(line) if in_log else not line.startswith("# ")):
+        elif header and (_LOGGED_ROW.match(line) if in_log else not line.startswith(("# ", "```"))):
             header.rows += 1
             # A quoted cell may go on over more lines.
             rest = (more for _, more in lines)
@@ -88,13 +89,13 @@ def _as_text_cell(cell: Cell) -> Cell:
 
 def _is_header(line: str, marker: re.Pattern[str]) -> bool:
     # A header has no number for a cell, which a row that happens to hold a column's name does.
-    is_wide = any(line.strip(_PADDING).count(separator) > 1 for separator in _SEPARATORS)
-    return is_wide and bool(marker.search(line)) and not re.search(r'[,;\t|] *"?(\d|\[)', line)
+    is_wide = max(map(line.strip(_PADDING).count, _SEPARATORS)) > 1
+    return is_wide and bool(marker.search(line)) and not re.search(r'[,;\t|] *+"?(\d|\[)', line)
 
 
 def _read_header(source: Source, line: str, number: int, candidate: int) -> _Header:
     separator = max(_SEPARATORS, key=line.count)
-    names = _split(source, number, [line], separator)
+    names = [name.replace(" (", "(").replace(" ", "_") for name in _split(source, number, [line], separator)]
     while not names[-1]:
         names.pop()
     return _Header(names, separator, number, candidate)

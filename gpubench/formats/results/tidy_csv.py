@@ -15,7 +15,7 @@ from gpubench.model.machine import Machine
 from gpubench.model.metrics import rates
 from gpubench.model.results import Commit, Measurement
 
-MARKER = column_pattern("rounds_json")
+_MARKER = column_pattern("rounds_json")
 HEADER = (
     *(
         "case",
@@ -60,7 +60,7 @@ def row(
 
 
 def read(source: Source) -> Iterator[Item]:
-    for line in read_rows(source, MARKER):
+    for line in read_rows(source, _MARKER):
         cells = line.cells
         values = {name: cells.text(name, "") for name in ("case", "reason")}
         words = {name: cells.text(name, "").lower() or None for name in ("status", "side", "verdict")}

@@ -19,6 +19,8 @@ ANY_FILE = {
     "blank-rows": lambda text: "\n" + text.replace("\n", "\n\n"),
     "title": lambda text: "Nightly results, week 12\n\n" + text,
     "no-last-line-break": str.rstrip,
+    "colours": lambda text: re.sub(r".+", "\x1b[32m\\g<0>\x1b[0m", text),
+    "markdown": lambda text: f"```\n{text}```\n",
 }
 ANY_TABLE = {
     "semicolons": lambda text: re.sub(r"(?<=;)( ?\d+)\.(\d+)\b(?!\.)", r"\1,\2", text.replace(",", ";")),
@@ -27,6 +29,9 @@ ANY_TABLE = {
     "quotes": lambda text: re.sub(r"[^,\n]+", r'"\g<0>"', text),
     "upper-case": lambda text: text.upper().replace("GEMM_A", "gemm_a"),
     "lower-case": str.lower,
+    "header-words": lambda text: re.sub(r"\A.*", lambda line: line[0].replace("_", " "), text),
+    "data-frame": lambda text: re.sub(r"(?<=,)\d+(?=,)", r"\g<0>.0", text),
+    "own-column": lambda text: text.replace("\n", ",remarks\n"),
     "empty-cells": lambda text: text.replace("\n", ",,\n,,,\n"),
     "thousands": lambda text: text.replace(",", ";").replace(";1000;1000;1000;", ";1.000;1,000;1 000;"),
 }

@@ -1,0 +1,99 @@
+"""Gathers what an export holds, and saves it."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import zip_longest
+from pathlib import Path
+
+from gpubench.formats.results.cases import as_cases, as_sets, require_precision
+from gpubench.formats.results.records import Item, Judgement, Record, ResultSet, Side
+from gpubench.formats.results.writing import Export
+from gpubench.formats.text import read_text
+from gpubench.model.errors import CannotMeasure, InputError
+from gpubench.model.patterns import matching
+from gpubench.model.results import Measurement
+from gpubench.store.files import replace_atomically
+from gpubench.workflows.compare import compare_commits
+from gpubench.workflows.project import Project
+
+
+def of_files(items: Sequence[Item]) -> Export:
+    records = [item for item in items if isinstance(item, Record)]
+    require_precision(records, "give it with --precision, such as --precision f16")
+    judgements = {item.case: item for item in items if isinstance(item, Judgement)}
+    return Export(as_sets(as_cases(records)), list(judgements.values()))
+
+
+def of_commit(project: Project, revision: str, machine: str | None) -> Export:
+    commit = project.repo.resolve(revision)
+    stored = {
+        one.name: (one, project.store.measurements(one.name, commit.hash)) for one in project.store.machines()
+    }
+    names = [name for name, (_, measurements) in stored.items() if measurements]
+    if not names:
+        raise CannotMeasure(f"{commit.short} has no results; measure it with `gpubench run {revision}`")
+    # A name given when measuring gets the device's model appended.
+    chosen = (
+        [machine]
+        if machine in names
+        else [name for name in names if not machine or name.startswith(f"{machine}-")]
+    )
+    if len(chosen) != 1:
+        raise InputError(f"{commit.short} has results on {', '.join(names)}; name one with --machine")
+    found, measurements = stored[chosen[0]]
+    return Export([ResultSet(found, commit, list(measurements.values()))])
+
+
+def of_comparison(project: Project, base: str, head: str, machine: str | None) -> Export:
+    comparison = compare_commits(project, base, head, machine)
+    cases = comparison.cases
+    sides = [
+        ResultSet(comparison.machine, comparison.base, [case.base for case in cases if case.base], "base"),
+        ResultSet(comparison.machine, comparison.head, [case.head for case in cases if case.head], "head"),
+    ]
+    return Export(sides, [Judgement(one.case, one.verdict, one.ratio, one.low, one.high) for one in cases])
+
+
+def of_suite(project: Project, patterns: Sequence[str]) -> Export | None:
+    """Cases with no results, which is all that a command line needs."""
+    cases = project.suite.select(None, patterns) if project.config.suite_path.exists() else []
+    if not cases:
+        return None
+    return Export([ResultSet(None, None, [Measurement(case.id, case.problem, "absent") for case in cases])])
+
+
+def selected(export: Export, patterns: Sequence[str], side: Side | None) -> Export:
+    if side and not any(result_set.side for result_set in export.sets):
+        raise InputError("--side picks one side of a comparison, and these results are not one; leave it out")
+    sets = [one for one in export.sets if not side or one.side in (side, None)]
+    keeps = matching(patterns, {one.case for result_set in sets for one in result_set.measurements})
+    sets = [
+        replace(one, measurements=[kept for kept in one.measurements if kept.case in keeps]) for one in sets
+    ]
+    return Export(sets, [judgement for judgement in export.judgements if judgement.case in keeps])
+
+
+def save(text: str, path: Path, *, append: bool, has_header: bool) -> None:
+    """A failure leaves the file as it was."""
+    if path.exists() and not path.is_file():  # such as /dev/stdout, which must not be replaced
+        path.write_text(text, encoding="utf-8")
+        return
+    kept = path.read_bytes() if append and path.exists() else b""
+    if kept.strip() and has_header:
+        header, _, text = text.partition("\n")
+        _check_header(path, header)
+    if kept and not kept.endswith((b"\n", b"\r")):
+        kept += b"\n"
+    path.parent.mkdir(parents=True, exist_ok=True)
+    replace_atomically(path.resolve(), kept + text.encode())
+
+
+def _check_header(path: Path, header: str) -> None:
+    theirs = read_text(path).lstrip().partition("\n")[0].replace('"', "").strip()
+    columns = zip_longest(theirs.split(","), header.split(","), fillvalue="nothing")
+    for number, (found, wanted) in enumerate(columns, 1):
+        if found.strip().lower() != wanted.lower():
+            raise InputError(
+                f"{path}: column {number} of its header is '{found[:60]}' where these results have "
+                f"'{wanted}'; nothing was appended. Write to another file"
+            )
