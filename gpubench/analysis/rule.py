@@ -3,10 +3,10 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from statistics import median
+from statistics import median, stdev
 
 from gpubench.model.results import Verdict
-from gpubench.stats.intervals import Interval, difference_interval, mean_interval
+from gpubench.stats.intervals import Interval, difference_interval, mean_interval, quantile
 
 # The chance that a run of unchanged code calls any case slower. Cases and looks get equal parts of it.
 FALSE_ALARM_RATE = 0.01
@@ -67,8 +67,8 @@ def pair_ratio(base_turns: Sequence[Sequence[float]], head_turns: Sequence[Seque
 
 
 def paired_estimate(ratios: Sequence[float], case_count: int) -> Estimate:
-    tail = FALSE_ALARM_RATE / case_count / len(LOOKS)
-    return _estimate(mean_interval([math.log(ratio) for ratio in ratios], tail), len(ratios), case_count)
+    interval = mean_interval([math.log(ratio) for ratio in ratios], _tail_of_look(case_count))
+    return _estimate(interval, len(ratios), case_count)
 
 
 def unpaired_estimate(base_s: Sequence[float], head_s: Sequence[float], case_count: int) -> Estimate:
@@ -84,12 +84,26 @@ def is_settled(ratios: Sequence[float], threshold: float, case_count: int) -> bo
         return False
     estimate = paired_estimate(ratios, case_count)
     verdict = estimate.verdict(threshold)
-    return verdict == "same" or (verdict != "inconclusive" and not estimate.unseen) or len(ratios) == LOOKS[-1]
+    return verdict == "same" or (verdict != "inconclusive" and not estimate.unseen)
+
+
+def pairs_needed(ratios: Sequence[float], threshold: float, case_count: int) -> int | None:
+    """The look that should decide a case, if its noise stays as it was. None if not even the last would."""
+    spread = stdev(map(math.log, ratios)) if len(ratios) > 1 else 0.0
+    for look in LOOKS:
+        half_width = quantile(look - 1, _tail_of_look(case_count)) * spread / math.sqrt(look)
+        if look > len(ratios) and look >= rounds_to_see_modes(case_count) and half_width < threshold:
+            return look
+    return None
 
 
 def rounds_to_see_modes(case_count: int) -> int:
     """With fewer a side, some case of the run may well have been unlucky every time."""
     return math.ceil(math.log(FALSE_ALARM_RATE / case_count, _UNLUCKY_PAIR))
+
+
+def _tail_of_look(case_count: int) -> float:
+    return FALSE_ALARM_RATE / case_count / len(LOOKS)
 
 
 def _estimate(interval: Interval, rounds: int, case_count: int) -> Estimate:

@@ -11,6 +11,7 @@ from gpubench.model.results import Measurement, Verdict
 
 # The other statuses without a time, `absent` and `unsupported`, say that there was nothing to run.
 _FAULTS = ("wrong", "implausible", "crashed", "timeout", "build_failed")
+MACHINE_MOVED = "the machine moved"
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,11 @@ class Evidence:
     head: Measurement | None
     threshold: float
     pair_ratios: tuple[float, ...] = ()  # where the sides were interleaved
+
+    @property
+    def is_comparable(self) -> bool:
+        base, head = (side.rounds if side else () for side in (self.base, self.head))
+        return bool(base and head) and base[0].method == head[0].method
 
 
 def judge(evidence: Sequence[Evidence], case_count: int | None = None) -> tuple[CaseComparison, ...]:
@@ -98,12 +104,12 @@ def _by_one_method(entry: Evidence) -> Evidence:
 
 
 def _estimate(entry: Evidence, case_count: int) -> Estimate | None:
-    base, head = (side.rounds if side else () for side in (entry.base, entry.head))
-    if not base or not head or base[0].method != head[0].method:
+    if not (entry.base and entry.head and entry.is_comparable):
         return None
     if entry.pair_ratios:
         return paired_estimate(entry.pair_ratios, case_count)
-    return unpaired_estimate([r.time_s for r in base], [r.time_s for r in head], case_count)
+    base_s, head_s = ([r.time_s for r in side.rounds] for side in (entry.base, entry.head))
+    return unpaired_estimate(base_s, head_s, case_count)
 
 
 def _why_undecided(estimate: Estimate, entry: Evidence) -> str:
@@ -127,7 +133,7 @@ def _control_drift(cases: Sequence[CaseComparison], estimates: Mapping[str, Esti
 def _doubted(entry: Evidence, estimate: Estimate | None, drift: float) -> CaseComparison:
     case = _compare(entry, estimate and estimate.widened(drift))
     if estimate and case.verdict != estimate.verdict(entry.threshold):
-        return replace(case, reason=f"the machine moved: a BLAS control changed by {math.expm1(drift):.1%}")
+        return replace(case, reason=f"{MACHINE_MOVED}: a BLAS control changed by {math.expm1(drift):.1%}")
     return case
 
 

@@ -44,11 +44,12 @@ def _trimmed(values: Sequence[float]) -> tuple[float, float, int]:
 
 
 def _half_width(squares: float, freedom: int, tail: float) -> float:
-    return _quantile(freedom, tail) * math.sqrt(squares / freedom) if freedom else math.inf
+    return quantile(freedom, tail) * math.sqrt(squares / freedom) if freedom else math.inf
 
 
 @lru_cache
-def _quantile(freedom: int, tail: float) -> float:
+def quantile(freedom: int, tail: float) -> float:
+    """The value that Student's t exceeds with the chance `tail`."""
     from scipy.special import stdtrit
 
     return -float(stdtrit(freedom, tail))

@@ -1,0 +1,72 @@
+"""The search of `bisect`, on positions in a row of commits. Whatever it reports was measured directly."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from gpubench.model.comparison import CaseComparison
+
+
+@dataclass(frozen=True)
+class Span:
+    """A change after position `good`, up to position `bad`."""
+
+    good: int
+    bad: int
+    evidence: CaseComparison
+
+
+class Search:
+    def __init__(self, compare: Callable[[int, int], CaseComparison]) -> None:
+        self._compare = compare
+        self.measured: dict[tuple[int, int], CaseComparison] = {}
+        self.skipped: set[int] = set()  # where the case has no time that can be compared
+
+    def changes(self, last: int, whole: CaseComparison) -> list[Span]:
+        """`whole` compares position 0 with `last`. Oldest first."""
+        self.measured[0, last] = whole
+        return self._within(0, last, _size(whole), whole.threshold) if _moved(whole) else []
+
+    def _within(self, good: int, bad: int, size: float, threshold: float) -> list[Span]:
+        """`size` is the logarithm of the span's ratio, measured or inferred."""
+        found = []
+        if middle := self._usable_middle(good, bad):
+            first = self._measure(good, middle)
+            if _moved(first):
+                found += self._within(good, middle, _size(first), threshold)
+            rest = size - _size(first)
+            # The second half follows by subtraction, unless the first is in doubt or the rest is borderline.
+            least = math.log1p(threshold)
+            if first.verdict == "inconclusive" or least / 2 <= abs(rest) < 2 * least:
+                second = self._measure(middle, bad)
+                rest = _size(second) if _moved(second) else 0.0
+            if abs(rest) >= least / 2:
+                found += self._within(middle, bad, rest, threshold)
+        # One commit, or a range: no commit within it can be measured, or none is to blame alone.
+        if not found and _moved(evidence := self._measure(good, bad)):
+            return [Span(good, bad, evidence)]
+        return found
+
+    def _usable_middle(self, good: int, bad: int) -> int | None:
+        candidates = set(range(good + 1, bad))
+        while candidates := candidates - self.skipped:
+            # Failures come in runs, so after one, go where the fewest neighbours are known to fail.
+            walls = [good, bad, *(position for position in self.skipped if good < position < bad)]
+            middle = max(sorted(candidates), key=lambda at: min(abs(at - wall) for wall in walls))
+            if self._measure(good, middle).ratio:
+                return middle
+            self.skipped.add(middle)
+        return None
+
+    def _measure(self, good: int, bad: int) -> CaseComparison:
+        if (good, bad) not in self.measured:
+            self.measured[good, bad] = self._compare(good, bad)
+        return self.measured[good, bad]
+
+
+def _moved(case: CaseComparison) -> bool:
+    return case.verdict in ("slower", "faster")
+
+
+def _size(case: CaseComparison) -> float:
+    return math.log(case.ratio or 1.0)

@@ -1,0 +1,54 @@
+"""gpubench bisect"""
+
+from pathlib import Path
+
+import click
+
+from gpubench.cli import judging, options
+from gpubench.cli.console import console, print_json, progress_bar
+from gpubench.report import bisection as report
+from gpubench.workflows.bisect import bisect, row_of_commits
+from gpubench.workflows.gate import Judge, cards_and_work
+from gpubench.workflows.project import Project
+
+
+@click.command("bisect")
+@click.argument("good")
+@click.argument("bad")
+@options.bench
+@judging.threshold
+@judging.budget
+@options.gpus
+@judging.strict
+@options.as_json
+@click.pass_context
+def command(
+    ctx: click.Context,
+    good: str,
+    bad: str,
+    bench: tuple[str, ...],
+    threshold: float | None,
+    budget_s: float,
+    gpus: str | None,
+    strict: bool,
+    as_json: bool,
+) -> None:
+    """Find the commits between GOOD and BAD that changed a case's time. Exits with status 1 if BAD is slower.
+
+    It first confirms that the two differ. If several cases are chosen, it follows the one that got slowest.
+    Nothing is stored, and your checkout is left as it is.
+
+    \b
+    Example:
+      gpubench bisect v1.0 main --bench gemm.mine/f16/TN/4096x16x4096
+    """
+    project = Project.find(Path.cwd())
+    commits = row_of_commits(project, good, bad)
+    with progress_bar() as progress, cards_and_work(project, bench, gpus, progress) as (devices, work):
+        found = bisect(Judge(project, devices, threshold, budget_s, progress), commits, work)
+    if as_json:
+        print_json(report.as_json(found))
+    else:
+        for part in report.as_text(found):
+            console().print(part, soft_wrap=True)
+    ctx.exit(judging.exit_status(found.case.fails, found.case.verdict == "inconclusive", strict))

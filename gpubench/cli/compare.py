@@ -1,0 +1,44 @@
+"""gpubench compare"""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from gpubench.cli import judging, options
+from gpubench.workflows.compare import compare_commits
+from gpubench.workflows.project import Project
+
+
+@click.command("compare")
+@click.argument("base")
+@click.argument("head")
+@options.bench
+@judging.threshold
+@options.machine
+@options.results
+@judging.outputs
+@click.pass_context
+def command(
+    ctx: click.Context,
+    base: str,
+    head: str,
+    bench: tuple[str, ...],
+    threshold: float | None,
+    machine: str | None,
+    results: Path | None,
+    **wanted: Any,
+) -> None:
+    """Compare the stored results of two commits, and exit with status 1 if HEAD is slower or broken.
+
+    It measures nothing. It prints a table, and writes one self-contained page under reports/.
+
+    \b
+    Examples:
+      gpubench compare HEAD~1 HEAD
+      gpubench compare v1.0 main --bench f16 --html release.html
+    """
+    project = Project.find(Path.cwd(), results)
+    comparison = compare_commits(project, base, head, machine, bench, threshold)
+    page = project.reports_dir / f"compare-{comparison.base.short}-{comparison.head.short}.html"
+    ctx.exit(judging.Outputs(**wanted).deliver(comparison, page, project.commit_url))

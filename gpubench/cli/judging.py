@@ -1,0 +1,122 @@
+"""The options, outputs and exit status that gate, compare and bisect share."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeVar
+
+import click
+
+from gpubench.cli import options
+from gpubench.cli.console import console, notice
+from gpubench.cli.exit_status import ExitStatus
+from gpubench.model.comparison import Comparison
+from gpubench.model.errors import CannotMeasure, InputError
+from gpubench.report.comparison import junit, markdown, page, record, terminal, words
+from gpubench.store.files import replace_atomically
+from gpubench.suite import values
+
+_Command = TypeVar("_Command", bound=Callable[..., Any])
+
+
+class _Quantity(click.ParamType):
+    """Spelled as in a suite."""
+
+    name = "quantity"
+
+    def __init__(self, kind: values.Value) -> None:
+        self._kind = kind
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        with suppress(ValueError):
+            value = float(value)
+        try:
+            return self._kind.read(value)
+        except InputError as error:
+            self.fail(str(error), param, ctx)
+
+
+threshold = click.option(
+    "--threshold",
+    type=_Quantity(values.PERCENT),
+    metavar="PERCENT",
+    help="The smallest change worth reporting, such as 2%.  [default: the suite's, or else 1%]",
+)
+budget = click.option(
+    "--budget",
+    "budget_s",
+    type=_Quantity(values.DURATION),
+    default="75s",
+    show_default=True,
+    metavar="TIME",
+    help="How long a comparison may measure, such as 30s or 5min. Builds do not count.",
+)
+strict = click.option("--strict", is_flag=True, help="Exit with status 4 if the answer is inconclusive.")
+
+
+@dataclass(frozen=True)
+class Outputs:
+    as_json: bool
+    strict: bool
+    html: Path | None
+    markdown: Path | None
+    junit: Path | None
+
+    def __post_init__(self) -> None:
+        """A path that cannot be written should fail before the measuring, not after."""
+        for path in filter(None, (self.html, self.markdown, self.junit)):
+            try:
+                is_new = not path.exists()
+                path.parent.mkdir(parents=True, exist_ok=True)
+                path.open("ab").close()
+                if is_new:
+                    path.resolve().unlink()
+            except OSError as error:
+                raise InputError(f"cannot write {path}: {error.strerror}; name another file") from None
+
+    def deliver(self, comparison: Comparison, default_page: Path, commit_url: str | None) -> ExitStatus:
+        if self.as_json:
+            click.echo(record.as_json(comparison), nl=False)
+            notice("\n".join([*comparison.notices, f"{words.headline(comparison)}."]))
+        else:
+            output = console()
+            for part in terminal.as_text(comparison, output.width):
+                output.print(part)
+        if self.markdown:
+            _save(self.markdown, markdown.as_markdown(comparison))
+        if self.junit:
+            _save(self.junit, junit.as_junit(comparison, self.strict))
+        _save(self.html or default_page, page.as_page(comparison, commit_url))
+        click.echo(f"Page: {(self.html or default_page).absolute()}", err=self.as_json)
+        if comparison.is_empty:
+            raise CannotMeasure("no case has a time on both sides; `gpubench list` shows the cases")
+        return exit_status(comparison.fails, bool(comparison.having("inconclusive")), self.strict)
+
+
+def outputs(command: _Command) -> _Command:
+    """Adds the options that make up `Outputs`."""
+    file = click.Path(dir_okay=False, path_type=Path)
+    for option in (
+        click.option("--junit", type=file, help="Also write JUnit XML."),
+        click.option("--markdown", type=file, help="Also write a pull-request comment."),
+        click.option("--html", type=file, help="Where to write the page."),
+        options.as_json,
+        strict,
+    ):
+        command = option(command)
+    return command
+
+
+def exit_status(regressed: bool, undecided: bool, strict: bool) -> ExitStatus:
+    if regressed:
+        return ExitStatus.REGRESSED
+    return ExitStatus.INCONCLUSIVE if undecided and strict else ExitStatus.FINE
+
+
+def _save(path: Path, text: str) -> None:
+    if path.exists() and not path.is_file():  # such as /dev/stdout, which must not be replaced
+        path.write_text(text, encoding="utf-8")
+    else:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        replace_atomically(path.resolve(), text.encode())

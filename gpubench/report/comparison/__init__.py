@@ -1,0 +1,1 @@
+"""One comparison as terminal text, Markdown, JSON, JUnit XML or a page."""

@@ -1,0 +1,98 @@
+"""A comparison as a pull-request comment: the verdict, the regressions, and the rest folded."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from gpubench.analysis import summary
+from gpubench.model.comparison import CaseComparison, Comparison
+from gpubench.model.wording import counted
+from gpubench.report.comparison import words
+
+# CI finds its own comment by this first line.
+MARKER = "<!-- gpubench gate -->"
+# GitHub refuses a comment of more than 65,536 characters. The rest is room for what CI appends.
+LIMIT_BYTES = 64_000
+_SIGNS = {"broken": "❌", "slower": "❌", "inconclusive": "⚠️", "missing": "⚠️", "faster": "✅", "same": "✅"}
+_LONGEST_CELL, _LONGEST_REASON = 300, 1500
+_MOST_FINDINGS = 12
+
+
+def as_markdown(comparison: Comparison) -> str:
+    """Too long a comment loses folded rows first, then the mildest regressions."""
+    failing = sum(case.fails for case in comparison.cases)
+    most_failing, most_folded = failing, len(comparison.cases)
+    while len((text := "\n\n".join(_blocks(comparison, most_failing, most_folded))).encode()) > LIMIT_BYTES:
+        # Each row takes more than 50 bytes, so the first cut of a long list goes straight to the limit.
+        if most_folded:
+            most_folded = min(most_folded * 3 // 4, LIMIT_BYTES // 50)
+        else:
+            most_failing = min(most_failing * 3 // 4, LIMIT_BYTES // 50)
+    return text + "\n"
+
+
+def _blocks(comparison: Comparison, most_failing: int, most_folded: int) -> Iterator[str]:
+    yield f"{MARKER}\n### {_SIGNS[words.outcome(comparison)]} {words.headline(comparison)}"
+    device = _code(comparison.machine.device or comparison.machine.name)
+    where = f"**the CPU, not a GPU** ({device})" if comparison.machine.backend == "cpu" else device
+    sides = f"{comparison.base.short} → {words.head_name(comparison)}"
+    yield f"{sides} on {where}, from {words.evidence(comparison)}: {words.census(comparison)}."
+    if findings := words.findings(comparison)[:_MOST_FINDINGS]:
+        yield "\n".join(f"- {_code(finding)}" for finding in findings)
+    yield from (f"> {notice}" for notice in comparison.notices)
+    if failing := [case for case in comparison.cases if case.fails]:
+        yield from _cases(comparison, failing, most_failing)
+    if rest := [case for case in comparison.cases if not case.fails]:
+        title = counted(len(rest), "other case" if failing else "case")
+        yield from _folded(title, _cases(comparison, rest, most_folded))
+    if totals := summary.means(comparison)[:most_folded]:
+        rows = [
+            [_code(t.benchmark), str(t.count), f"{t.ratio:.3f}", words.interval(t.low, t.high)]
+            for t in totals
+        ]
+        yield from _folded(
+            "Geometric mean by benchmark", iter([_table("benchmark cases: ratio: interval:", rows)])
+        )
+    yield f"<sub>{words.LEGEND}</sub>"
+
+
+def _cases(comparison: Comparison, cases: Sequence[CaseComparison], most: int) -> Iterator[str]:
+    rows = [
+        [r.verdict, _code(r.case), r.base, r.head, r.ratio, r.interval, r.sees, _code(r.remarks)]
+        for r in (words.row(case, comparison.machine.card) for case in cases[:most])
+    ]
+    if rows:
+        yield _table("verdict case base: head: ratio: interval: sees: remarks", rows)
+    if len(cases) > most:
+        yield f"Left out for size: {counted(len(cases) - most, 'case')}. The page and the JSON have them all."
+    for (verdict, reason), names in words.reasons(cases[:most]).items():
+        if len(reason) > _LONGEST_REASON:
+            reason = f"{reason[: _LONGEST_REASON // 2]}\n…\n{reason[-_LONGEST_REASON // 2 :]}"
+        fence = _fence(reason, 3)
+        yield f"**{verdict}** {_code(words.some(names))}\n{fence}text\n{reason}\n{fence}"
+
+
+def _folded(title: str, blocks: Iterator[str]) -> Iterator[str]:
+    yield f"<details><summary>{title}</summary>"
+    yield from blocks
+    yield "</details>"
+
+
+def _table(header: str, rows: Sequence[Sequence[str]]) -> str:
+    """A name that ends in a colon heads a column of figures."""
+    names = header.split()
+    head = [[name.rstrip(":") for name in names], ["--:" if name.endswith(":") else "---" for name in names]]
+    return "\n".join(
+        "| " + " | ".join(cell.replace("|", r"\|") for cell in row) + " |" for row in (*head, *rows)
+    )
+
+
+def _code(text: str) -> str:
+    """In a code span, a user's text cannot become markup, a link or a mention."""
+    text = words.line(text)
+    text = text if len(text) <= _LONGEST_CELL else f"{text[:_LONGEST_CELL]}…"
+    fence, gap = _fence(text, 1), " " * ("`" in text)
+    return text and f"{fence}{gap}{text}{gap}{fence}"
+
+
+def _fence(text: str, least: int) -> str:
+    return "`" * max([least, *(len(run) + 1 for run in re.findall("`+", text))])

@@ -1,0 +1,75 @@
+"""A comparison as one HTML page that needs no other file and no network."""
+
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+
+from gpubench.analysis import summary
+from gpubench.formats.results.records import summary_of
+from gpubench.model.cards import Card
+from gpubench.model.comparison import CaseComparison, Comparison
+from gpubench.model.metrics import rates
+from gpubench.model.results import Measurement
+from gpubench.model.units import format_figure, format_seconds
+from gpubench.model.wording import printable
+from gpubench.report.comparison import charts, words
+
+# Each takes about 10 kB, so later cases get their figures alone.
+_MOST_DISTRIBUTIONS = 300
+
+
+def as_page(comparison: Comparison, commit_url: str | None = None) -> str:
+    environment = Environment(
+        loader=FileSystemLoader(Path(__file__).parents[1]),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        finalize=lambda value: printable(value) if type(value) is str else value,
+    )
+    card = comparison.machine.card
+    cases = [
+        {
+            "case": case,
+            "row": words.row(case, card),
+            "figures": _figures(case, card),
+            "plot": charts.distributions(case) if place < _MOST_DISTRIBUTIONS else None,
+        }
+        for place, case in enumerate(comparison.cases)
+    ]
+    return environment.get_template("comparison/templates/page.html").render(
+        comparison=comparison,
+        cases=cases,
+        words=words,
+        means=summary.means(comparison),
+        axis=charts.RatioAxis.of(comparison.cases),
+        commit_url=commit_url if commit_url and commit_url.startswith(("https://", "http://")) else None,
+    )
+
+
+def _figures(case: CaseComparison, card: Card) -> list[tuple[str, str, str]]:
+    """A name, the base's value and the head's."""
+    base, head = (dict(_of_side(side, card)) if side else {} for side in (case.base, case.head))
+    return [(name, base.get(name, ""), head.get(name, "")) for name in base | head]
+
+
+def _of_side(side: Measurement, card: Card) -> Iterator[tuple[str, str]]:
+    if not side.time_s:
+        return
+    samples, rate = summary_of(side), rates(side.problem, side.time_s, card)
+    figures: list[tuple[str, float | None, Callable[[float], str]]] = [
+        ("min", samples.min_s, format_seconds),
+        ("median", samples.median_s, format_seconds),
+        ("mean", samples.mean_s, format_seconds),
+        ("max", samples.max_s, format_seconds),
+        ("SD", samples.sd_s, format_seconds),
+        ("TFLOP/s", rate.tflops, format_figure),
+        ("GB/s of traffic", rate.gb_per_s, format_figure),
+        ("GB/s copied", rate.copied_gb_per_s, format_figure),
+        ("share of peak", rate.share_of_peak, "{:.1%}".format),
+    ]
+    yield from ((name, spell(value)) for name, value, spell in figures if value is not None)
+    yield "rounds, samples", f"{len(side.rounds)}, {len(side.samples_s)}"
+    yield "verified", "yes" if side.verified else "no"
+    yield "method", side.rounds[-1].method

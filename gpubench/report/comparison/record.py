@@ -1,0 +1,50 @@
+"""A comparison as JSON. It holds both sides' rounds, so `gpubench export --from` can read it."""
+
+from dataclasses import asdict
+
+from gpubench.analysis import summary
+from gpubench.formats.results.own_json import write_json
+from gpubench.formats.results.records import ResultSet
+from gpubench.model.comparison import CaseComparison, Comparison
+from gpubench.report.comparison import words
+
+
+def as_json(comparison: Comparison) -> str:
+    machine, cases = comparison.machine, comparison.cases
+    head = None if comparison.head_is_dirty else comparison.head
+    sides = [
+        ResultSet(machine, comparison.base, [case.base for case in cases if case.base], "base"),
+        ResultSet(machine, head, [case.head for case in cases if case.head], "head"),
+    ]
+    return write_json(
+        sides,
+        verdict=words.outcome(comparison),
+        base=comparison.base.hash,
+        head=comparison.head.hash,
+        dirty=comparison.head_is_dirty,
+        machine=machine.name,
+        backend=machine.backend,
+        notices=comparison.notices,
+        shapes=[str(group) for group in summary.shapes(comparison)],
+        benchmarks=[asdict(total) for total in summary.means(comparison)],
+        workloads=[asdict(total) for total in summary.workloads(comparison)],
+        cases=[case_json(case) for case in cases],
+    )
+
+
+def case_json(case: CaseComparison) -> dict[str, object]:
+    return {
+        "case": case.case,
+        "verdict": case.verdict,
+        "ratio": case.ratio,
+        "low": case.low,
+        "high": case.high,
+        "threshold": case.threshold,
+        "detectable": case.detectable,
+        "pairs": len(case.pair_ratios),
+        "base_s": case.base.time_s if case.base else None,
+        "head_s": case.head.time_s if case.head else None,
+        "verified": not case.is_unverified,
+        "reason": case.reason or None,
+        "changes": case.changes,
+    }

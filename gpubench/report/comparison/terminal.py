@@ -1,0 +1,94 @@
+"""A comparison in a terminal. The verdict comes last, where the eye is when the command ends."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict
+
+from rich.console import RenderableType
+from rich.padding import Padding
+from rich.table import Column, Table
+from rich.text import Text
+
+from gpubench.analysis import summary
+from gpubench.model.comparison import Comparison
+from gpubench.report.comparison import words
+from gpubench.report.comparison.words import Row
+
+STYLES = {
+    "broken": "bold red",
+    "slower": "red",
+    "inconclusive": "yellow",
+    "faster": "green",
+    "fixed": "green",
+}
+_FIGURES = ("base", "head", "ratio", "interval", "sees", "cases")
+_REASON_LINES = 12
+
+
+def as_text(comparison: Comparison, width: int) -> Iterator[RenderableType]:
+    sides = f"{comparison.base.short} → {words.head_name(comparison)}"
+    yield Text(f"{sides}, on {words.device(comparison)}; {words.evidence(comparison)}\n", "bold")
+    yield from _cases([words.row(case, comparison.machine.card) for case in comparison.cases], width)
+    yield Text(words.LEGEND, "dim")
+    if any(total.count > 1 for total in summary.means(comparison)):
+        yield Text()
+        yield _means(comparison)
+    for (verdict, reason), cases in words.reasons(comparison.cases).items():
+        yield Text.assemble("\n", (f"{verdict}: ", STYLES.get(verdict, "")), words.some(cases))
+        yield Padding.indent(Text(_shortened(reason)), 2)
+    if findings := words.findings(comparison):
+        yield Text("\n" + "\n".join(findings))
+    for notice in comparison.notices:
+        yield Text(f"\n{notice}", "yellow")
+    style = f"bold {STYLES.get(words.outcome(comparison), 'green')}"
+    yield Text.assemble("\n", (words.headline(comparison), style), f" ({words.census(comparison)}).")
+
+
+def _cases(rows: Sequence[Row], width: int) -> Iterator[RenderableType]:
+    """A table where one fits, and else a few lines per case, which keeps the ids whole for copying."""
+    cells = [asdict(row) for row in rows]
+    widths = {name: max(len(one[name]) for one in cells) for name in (cells[0] if cells else ())}
+    names = [name for name in widths if widths[name]]
+    if sum(max(widths[name], len(name)) + 2 for name in names if name != "remarks") + 12 <= width:
+        table = _table(names)
+        for row, one in zip(rows, cells, strict=True):
+            table.add_row(*(Text(one[name]) for name in names), style=STYLES.get(row.verdict))
+        yield table
+        return
+    for row in rows:
+        yield Text(f"{row.verdict:<7} {row.case}", STYLES.get(row.verdict, ""))
+        ratio = " ".join(
+            filter(None, (row.ratio and f"ratio {row.ratio}", row.interval and f"({row.interval})"))
+        )
+        for parts in (
+            (f"{row.base} → {row.head}", ratio, row.sees and f"sees {row.sees}"),
+            (row.rate, row.peak and f"{row.peak} of peak", row.remarks),
+        ):
+            if any(parts):
+                yield Padding.indent(Text(", ".join(filter(None, parts)), "dim"), 8)
+
+
+def _means(comparison: Comparison) -> Table:
+    table = _table(["geometric mean", "cases", "ratio", "interval"])
+    for total in summary.means(comparison):
+        bounds = words.interval(total.low, total.high)
+        table.add_row(
+            *map(Text, (words.line(total.benchmark), str(total.count), f"{total.ratio:.3f}", bounds))
+        )
+    return table
+
+
+def _table(names: Sequence[str]) -> Table:
+    columns = (
+        Column(
+            name, justify="right" if name in _FIGURES else "left", no_wrap=name != "remarks", overflow="fold"
+        )
+        for name in names
+    )
+    return Table(*columns, box=None, pad_edge=False)
+
+
+def _shortened(reason: str) -> str:
+    lines = reason.splitlines()
+    if (cut := len(lines) - _REASON_LINES) > 1:
+        lines[_REASON_LINES // 2 : -_REASON_LINES // 2] = [f"({cut} more lines; the page has them)"]
+    return "\n".join(lines)

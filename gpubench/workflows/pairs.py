@@ -1,0 +1,174 @@
+"""One observation of each case on one card: a fresh process per side, the two taking turns."""
+
+import time
+from collections.abc import Callable, Generator, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+
+from gpubench.analysis.rule import pair_ratio
+from gpubench.measure.worker import Setup, Worker
+from gpubench.model.case import Case
+from gpubench.model.command import Command
+from gpubench.model.machine import DeviceInfo
+from gpubench.model.progress import Progress
+from gpubench.model.results import CaseFailed, Measurement
+from gpubench.workflows import cards
+from gpubench.workflows.backlog import Work
+from gpubench.workflows.commands import run_command, spread_failure
+
+# On recorded H100 timings, more of either no longer lowers the noise between processes.
+_TURNS, _SAMPLES_PER_TURN = 6, 2
+_LONGEST_SAMPLING_S = 1.5
+
+
+class Side(NamedTuple):
+    setup: Setup
+    build_error: str | None
+
+
+class Pair(NamedTuple):
+    base: Measurement
+    head: Measurement
+    ratio: float | None
+
+
+@dataclass
+class _Contestant:
+    """One side of one case. After a failure its steps do nothing."""
+
+    worker: Worker
+    case: Case
+    result: Measurement | None = None
+    turns: list[tuple[float, ...]] = field(default_factory=list)
+
+    def prepare(self, verify: bool) -> None:
+        self._step(lambda: self.worker.prepare(self.case, verify))
+
+    def take_turn(self) -> None:
+        self._step(lambda: self.turns.append(self.worker.sample(_SAMPLES_PER_TURN)))
+
+    def finish(self) -> Measurement:
+        self._step(lambda: setattr(self, "result", _without_partner(self.worker.finish())))
+        assert self.result
+        return self.result
+
+    def _step(self, step: Callable[[], None]) -> None:
+        try:
+            if self.result is None:
+                step()
+        except CaseFailed as failure:
+            self.result = _failed(self.case, failure)
+
+
+class Duel:
+    """Base and head on one card. It remembers the cases that cannot be set up on both sides at once."""
+
+    def __init__(self, device: DeviceInfo, base: Side, head: Side, progress: Progress) -> None:
+        self._device = device
+        self._sides = (base, head)
+        self._progress = progress
+        self._prepared_apart: set[str] = set()
+        self._too_large: set[str] = set()
+        self._printed: set[str] = set()  # the cases that programs have named so far
+
+    def pairs(
+        self, work: Sequence[Work], index: int, has_time: Callable[[], bool]
+    ) -> Generator[Sequence[Pair], None, None]:
+        """One item per piece of work. The first pair verifies, and the side that leads alternates."""
+        order = (1, 0) if index % 2 else (0, 1)
+        if cases := [one for one in work if isinstance(one, Case)]:
+            yield from self._pairs_of_cases(cases, order, index == 0, has_time)
+        # After the workers have gone, so that a program has the card to itself.
+        for command in work:
+            if isinstance(command, Command) and has_time():
+                with cards.bus(None, self._progress):
+                    results = {side: self._run(command, self._sides[side]) for side in order}
+                self._printed.update(one.case for side in results.values() for one in side)
+                yield _matched(*(spread_failure(results[side], self._printed) for side in (0, 1)))
+
+    def _pairs_of_cases(
+        self, cases: Sequence[Case], order: tuple[int, int], verify: bool, has_time: Callable[[], bool]
+    ) -> Iterator[Sequence[Pair]]:
+        with ExitStack() as stack:
+            pool = ThreadPoolExecutor(2)
+            # Nobody waits for a thread at Ctrl-C: it ends when its worker has been killed.
+            stack.callback(pool.shutdown, wait=False)
+            workers = {side: stack.enter_context(Worker(self._sides[side].setup)) for side in order}
+            for worker in workers.values():
+                _ = worker.info  # a process that is still starting would disturb the other
+            for case in cases:
+                if not has_time():
+                    return
+                with cards.bus(case.problem, self._progress):
+                    pair = self._pair(case, workers, verify, pool)
+                yield [pair]
+
+    def _pair(self, case: Case, workers: dict[int, Worker], verify: bool, pool: ThreadPoolExecutor) -> Pair:
+        sides = {side: _Contestant(worker, case) for side, worker in workers.items()}
+        for side, contestant in sides.items():
+            if (error := self._sides[side].build_error) and not case.kernel.is_built_in:
+                contestant.result = _failed(case, CaseFailed("build_failed", error))
+        contestants = list(sides.values())
+        # On the CPU, the two would compete for the cores that they are about to time.
+        at_once = self._device.backend != "cpu" and case.id not in self._prepared_apart
+        if case.id in self._too_large:
+            for contestant in contestants:
+                _compete([contestant], verify, None)
+        else:
+            _compete(contestants, verify, pool if at_once else None)
+        base, head = sides[0].finish(), sides[1].finish()
+        if case.id not in self._too_large and any(m.reason.startswith("out of memory") for m in (base, head)):
+            self._too_large.add(case.id)
+            return self._pair(case, workers, verify, pool)
+        if not (base.rounds and head.rounds):
+            return Pair(base, head, None)
+        # A side that was held up while sizing its batch takes a shorter one, which reads slower.
+        if case.id not in self._prepared_apart and base.rounds[0].launches != head.rounds[0].launches:
+            self._prepared_apart.add(case.id)
+            return self._pair(case, workers, verify, pool)
+        turns = min(len(contestant.turns) for contestant in contestants)
+        return Pair(base, head, pair_ratio(sides[0].turns[:turns], sides[1].turns[:turns]))
+
+    def _run(self, command: Command, side: Side) -> list[Measurement]:
+        if side.build_error:
+            return [Measurement(command.benchmark, None, "build_failed", side.build_error)]
+        return run_command(command, side.setup.checkout, self._device, side.setup.roots)
+
+
+def _compete(contestants: Sequence[_Contestant], verify: bool, pool: ThreadPoolExecutor | None) -> None:
+    """Samples in ABBA order, so that a steady drift favours neither side."""
+    each = pool.map if pool else map
+    list(each(lambda contestant: contestant.prepare(verify), contestants))
+    asked = contestants[0].case.method.samples
+    deadline = time.monotonic() + _LONGEST_SAMPLING_S
+    for _ in range(0, -(-asked // _SAMPLES_PER_TURN) if asked else _TURNS, 2):
+        for contestant in (*contestants, *reversed(contestants)):
+            contestant.take_turn()
+        if not asked and time.monotonic() > deadline:
+            break
+    list(each(_Contestant.finish, contestants))
+
+
+def _matched(base: Sequence[Measurement], head: Sequence[Measurement]) -> list[Pair]:
+    """A program's cases, of which either side may lack some."""
+    before, after = ({one.case: one for one in side} for side in (base, head))
+    pairs = []
+    for case in before | after:
+        absent = Measurement(case, None, "absent", "the program's output has no such case")
+        old, new = before.get(case, absent), after.get(case, absent)
+        pairs.append(Pair(old, new, new.time_s / old.time_s if old.time_s and new.time_s else None))
+    return pairs
+
+
+def _failed(case: Case, failure: CaseFailed) -> Measurement:
+    return Measurement(case.id, case.problem, failure.status, failure.reason, weight=case.weight)
+
+
+def _without_partner(measurement: Measurement) -> Measurement:
+    """The other side's worker is no stranger on the card."""
+    (only,) = measurement.rounds
+    if not (others := only.notes.get("other_processes")):
+        return measurement
+    return replace(measurement, rounds=(replace(only, notes=only.notes | {"other_processes": others - 1}),))
