@@ -6,6 +6,7 @@ from click.testing import CliRunner
 
 from gpubench.cli.main import main
 from gpubench.workflows.project import Project
+from tests.support import standin
 from tests.support.repositories import commit, contents, git, repository, write
 
 SOURCE = 'extern "C" __global__ void __launch_bounds__(256) my_gemm(float* a) {}\n'
@@ -23,11 +24,22 @@ def gpubench(*arguments):
     return result.output
 
 
-def test_an_empty_repository_gets_examples_that_run_as_they_are(root):
+@pytest.mark.parametrize("backend", ["cpu", pytest.param("hip", marks=pytest.mark.hip)])
+def test_an_empty_repository_gets_examples_that_run_as_they_are(root, backend, monkeypatch):
+    if backend == "hip":
+        pytest.importorskip("hip")
+        for name, value in standin.environment().items():
+            monkeypatch.setenv(name, value)
     assert "git commit" in gpubench("init")
     suite = root / "benchmarks/suite.yaml"
     suite.write_text(
         suite.read_text() + "defaults: {method: {launches: 1, samples: 3, warmup: 0, rotation: 1}}\n"
+    )
+    suite.write_text(
+        suite.read_text()
+        .replace("[hip, cuda, cpu]", f"[{backend}]")
+        .replace("256", "40")
+        .replace("512", "72")
     )
     head = commit(root)
     gpubench("run", "--rounds", "1")
