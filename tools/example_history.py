@@ -49,7 +49,7 @@ def main():
         "--quiet",
         "--all",
         "--message",
-        "Make the memory kernels do 5% more work, on purpose",
+        "Do 5% more memory work, on purpose",
     )
     run("git", "cherry-pick", "--allow-empty", f"original~{AFTER}..original")
     run("git", "tag", "--delete", "original")

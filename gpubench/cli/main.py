@@ -69,5 +69,5 @@ def main() -> None:
 
     \b
     Example:
-      gpubench init && gpubench run && gpubench publish
+      gpubench demo
     """
