@@ -1,7 +1,7 @@
 """Command lines of hipblaslt-bench and rocblas-bench. They are parsed as text, and never run."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field
 from operator import itemgetter
 
@@ -20,7 +20,8 @@ from gpubench.formats.problems.groups import Skipped
 _COMMAND = re.compile(r"(hipblaslt|rocblas)-bench(?:\.exe)?[\"']?(?=\s+-[-a-z]|\s*\\$)([^;|&<>#]*)")
 _OPTION = re.compile(r"\s--?([a-z]\w*)(?:\s+(?!--?[a-z])(\S+))?")
 _GLUE = re.compile(r"['\"`=]|(?<=\s-[mnk])(?=\d)")  # quotes, --lda=64 and -m64
-_MAX_REMEMBERED = 2_000
+_MAX_REMEMBERED = 1_000
+_DEFAULT_SIZES = tuple(SIZES.values())
 
 
 def find_commands(line: str) -> list[tuple[Program, str]]:
@@ -51,9 +52,10 @@ def _pairs(arguments: str) -> list[tuple[str, str]]:
 
 @dataclass(frozen=True)
 class _Stencil:
-    fixed: Callable[[Sequence[str]], tuple[str, ...]]  # picks the words that decide the routine
-    sizes: Callable[[Sequence[str]], tuple[str, ...]]  # from the words followed by the default sizes
-    routines: dict[tuple[str, ...], Routine] = field(default_factory=dict)
+    pattern: re.Pattern[str]  # a line, with a group for each run of digits
+    fixed: Callable[[Sequence[str]], Hashable]  # picks the groups that decide the routine
+    sizes: Callable[[Sequence[str]], tuple[str, ...]]  # from the groups followed by the default sizes
+    routines: dict[Hashable, Routine] = field(default_factory=dict)
 
 
 class Stencils:
@@ -63,43 +65,48 @@ class Stencils:
     """
 
     def __init__(self) -> None:
-        self._stencils: dict[tuple[bytes, int], _Stencil] = {}
-        self._defaults = list(SIZES.values())
+        self._stencils: dict[bytes, _Stencil | None] = {}
         self._room = _MAX_REMEMBERED
 
     def read(self, line: str) -> Entry | None:
-        words = line.split()
-        stencil = self._stencils.get((without_digits(line), len(words)))
-        if stencil and (routine := stencil.routines.get(stencil.fixed(words))):
-            try:
-                return routine.entry(stencil.sizes(words + self._defaults), force_single=True)
-            except ValueError:  # the parser will say what is wrong
-                return None
+        stencil = self._stencils.get(without_digits(line))
+        if stencil and (match := stencil.pattern.fullmatch(line)):
+            numbers = match.groups()
+            if routine := stencil.routines.get(stencil.fixed(numbers)):
+                return routine.entry(stencil.sizes(numbers + _DEFAULT_SIZES), force_single=True)
         return None
 
     def learn(self, line: str, program: Program, arguments: str) -> None:
         """Takes a line whose one command gave an Entry."""
-        is_plain = line.lower().endswith(arguments) and not _GLUE.search(arguments)
-        if not self._room or not is_plain or not (routine := routine_of(dict(_pairs(arguments)), program)):
+        is_plain = len(line) < 2000 and line.isascii() and not _GLUE.search(arguments)
+        if not self._room or not is_plain or not line.lower().endswith(arguments):
             return
         self._room -= 1
-        words = line.split()
-        key = (without_digits(line), len(words))
-        stencil = self._stencils.setdefault(key, _stencil(words, len(words) - len(arguments.split())))
-        stencil.routines[stencil.fixed(words)] = routine
+        key = without_digits(line)
+        if key not in self._stencils:
+            self._stencils[key] = _stencil(line, len(line) - len(arguments))
+        stencil, routine = self._stencils[key], routine_of(dict(_pairs(arguments)), program)
+        if stencil and routine and (match := stencil.pattern.fullmatch(line)):
+            stencil.routines[stencil.fixed(match.groups())] = routine
 
 
 def without_digits(line: str) -> bytes:
     return line.encode().translate(None, b"0123456789")
 
 
-def _stencil(words: Sequence[str], start: int) -> _Stencil:
-    sizes = {key: len(words) + index for index, key in enumerate(SIZES)}
-    fixed = [start, start]  # with fewer than two, itemgetter would give no tuple
-    for at in range(start, len(words)):
-        if pair := _pairs(" " + words[at]):
-            key = pair[0][0]
-            fixed += [at, at + 1] if key in KEYS - SIZES.keys() and at + 1 < len(words) else [at]
-            if key in sizes:
-                sizes[key] = at + 1
-    return _Stencil(itemgetter(*fixed), itemgetter(*sizes.values()))
+def _stencil(line: str, start: int) -> _Stencil | None:
+    """`start` is where the arguments begin. There is no stencil unless each size is plain digits."""
+    runs = [match.span() for match in re.finditer("[0-9]+", line)]
+    sizes = {key: len(runs) + index for index, key in enumerate(SIZES)}
+    fixed = []
+    for option in _OPTION.finditer(line.lower(), start):
+        key = ALIASES.get(option[1], option[1])
+        if key in SIZES:
+            if option.span(2) not in runs:
+                return None
+            sizes[key] = runs.index(option.span(2))
+        else:
+            end = option.end() if key in KEYS else option.end(1)
+            fixed += [index for index, (first, _) in enumerate(runs) if option.start() <= first < end]
+    pattern = re.compile("([0-9]{1,18})".join(map(re.escape, re.split("[0-9]+", line))))
+    return _Stencil(pattern, itemgetter(*fixed) if fixed else len, itemgetter(*sizes.values()))
