@@ -49,7 +49,7 @@ class Binding(Protocol):
     def set_matmul(self, matmul: int, attribute: str, value: Argument) -> None: ...
 
     def rank(self, problem: Gemm, matmul: int, layouts: Sequence[int], limit: int) -> list[Algorithm]:
-        """The library's best guesses, best first. Empty where it cannot run the problem."""
+        """The library's best guesses, best first. Empty, or Unsupported, where it has none."""
 
     def matmul(self, *arguments: int) -> None:
         """The C function's arguments after the handle, every pointer as an integer."""

@@ -48,6 +48,16 @@ def checks() -> list[Check]:
     return [*_memory(), *_runtime(), *_blas(), *_blaslt(), *_own_kernels(), *_methods()]
 
 
+def probes() -> dict[str, Check]:
+    """One case for each library that a back end needs."""
+    return {
+        "runtime": _check("memcpy", Memory("copy", 4096), _ALL),
+        "compiler": _check("runtime", Runtime("launch"), _GPUS),
+        "blas": _check("blas", Gemm(32, 32, 32), _ALL),
+        "blaslt": _check("blaslt", Gemm(64, 48, 96, dtype="f16"), _LT),
+    }
+
+
 def timer_checks(info: DeviceInfo) -> list[Check]:
     """One copy, large enough that every timer should give about the same time."""
     problem = Memory("copy", info.compute_units * 2 * MIB)
@@ -117,7 +127,9 @@ def _blaslt() -> Iterator[Check]:
         yield gemm(cards, dtype=bf8, b_type=fp8, trans="TN", d_type="f32", batch=2)
         yield gemm(cards, dtype=fp8, b_type=bf8, layout="RCR", scales="a", beta=1.0)
         yield gemm(cards, dtype=fp8, trans="TN", scales="ab", bias="f16", activation="gelu")
-        yield gemm(cards, dtype=fp8, trans="TN", d_type=fp8, scales="abd", amax=True)
+        # No table of AMD's says which cards have amax.
+        amax_on = ".*/sm_90" if fp8 == "fp8" else _SOME
+        yield gemm(amax_on, dtype=fp8, trans="TN", d_type=fp8, scales="abd", amax=True)
 
 
 def _own_kernels() -> Iterator[Check]:

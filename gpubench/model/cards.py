@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 MIB = 1 << 20
 
@@ -45,7 +45,7 @@ _CARDS = {
     r"\bA100.*40GB": _card(40, 1.555, **_A100),
     r"\bA100.*PCIe": _card(40, 1.935, **_A100),
     r"\bA100\b": _card(40, 2.039, **_A100),
-    r"MI355X": _card(256, 8.0, f64=78.6, f32=157.3, f16=2516.6, fp8=5033.2, i8=5033.2, fp4=10066.3),
+    r"MI355": _card(256, 8.0, f64=78.6, f32=157.3, f16=2516.6, fp8=5033.2, i8=5033.2, fp4=10066.3),
     r"MI350X": _card(256, 8.0, f64=72.1, f32=144.2, f16=2309.6, fp8=4614, i8=4614, fp4=9227.5),
     r"MI325X": _card(256, 6.0, **_MI300X),
     r"MI300X": _card(256, 5.3, **_MI300X),
@@ -55,19 +55,29 @@ _CARDS = {
     r"MI250|MI210": _card(8, 1.6384, f64=45.3, f32=45.3, f16=181.0, i8=181.0),
     r"RX 7900 XTX": _card(96, 0.96, f32=61.4, f16=122.8, i8=122.8),
     r"RX 7900 XT": _card(80, 0.8, f32=51.6, f16=103.2, i8=103.2),
+    r"RX 7800 XT": _card(64, 0.624, f32=37.3, f16=74.6, i8=74.6),
+    r"RX 7700 XT": _card(48, 0.432, f32=35.2, f16=70.3, i8=70.3),
     r"W7900": _card(96, 0.864, f32=61.3, f16=122.6, i8=122.6),
     r"RX 6800 XT": _card(128, 0.512, f32=20.74, f16=41.47),
 }
+# The compute units behind those rates. A partition has fewer, and so has an MI250 that is named
+# "MI250X / MI250".
+_COMPUTE_UNITS = {"MI355": 256, "MI350X": 256, "MI325X": 304, "MI300X": 304, "MI300A": 228, "MI250X": 110}
 # Where the name is empty or unknown, the architecture still tells how much cache to rotate through.
-_CACHE_MIB = {"gfx90a": 8, "gfx942": 256, "gfx950": 256, "gfx1100": 96, "gfx1101": 64, "gfx1102": 32}
+_CACHE_MIB = {
+    "gfx90a": 8, "gfx942": 256, "gfx950": 256, "gfx1030": 128,
+    "gfx1100": 96, "gfx1101": 64, "gfx1102": 32, "gfx1200": 32, "gfx1201": 64,
+}  # fmt: skip
 
 
-def find_card(name: str, architecture: str = "") -> Card:
+def find_card(name: str, architecture: str = "", compute_units: int | None = None) -> Card:
     """An unknown card is an empty one: it runs, with no share of peak."""
     spaced = re.sub(r"[-_\s]+", " ", name)
     if " MIG " not in spaced:  # a slice has an unknown part of the card's rates
         for pattern, card in _CARDS.items():
             if re.search(pattern, spaced, re.IGNORECASE):
-                return card
+                whole = _COMPUTE_UNITS.get(pattern)
+                share = compute_units / whole if compute_units and whole else 1
+                return replace(card, flops_per_s={t: rate * share for t, rate in card.flops_per_s.items()})
     cache_mib = _CACHE_MIB.get(architecture.partition(":")[0])
     return Card(cache_mib * MIB if cache_mib else None)

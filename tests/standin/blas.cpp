@@ -123,8 +123,22 @@ EXPORT hipblasSetMathMode(Blas* handle, int mode) {
     MAY_FAIL();
     REQUIRE(is_live(Handle::Blas, handle), BlasNotInitialized);
     REQUIRE(mode == 0 || mode == XF32_MATH, BlasInvalidEnum);  // the others are cuBLAS's
-    handle->math_mode = mode;
+    // As in rocBLAS, a mode that the card lacks is dropped without a word.
+    const std::string& architecture = current_card().architecture;
+    if (mode == 0 || architecture.find("gfx942") == 0 || architecture.find("sm_") == 0) handle->math_mode = mode;
     return BlasSuccess;
+}
+
+EXPORT hipblasGetMathMode(Blas* handle, int* mode) {
+    MAY_FAIL();
+    REQUIRE(is_live(Handle::Blas, handle), BlasNotInitialized);
+    *mode = handle->math_mode;
+    return BlasSuccess;
+}
+
+EXPORT hipblasDestroy(Blas* handle) {
+    MAY_FAIL();
+    return destroy(Handle::Blas, handle);
 }
 
 EXPORT hipblasGemmStridedBatchedEx(Blas* handle, int trans_a, int trans_b, int m, int n, int k,

@@ -6,6 +6,7 @@ import os
 import shutil
 from concurrent.futures import ProcessPoolExecutor
 from functools import wraps
+from unittest import mock
 
 import pytest
 
@@ -41,7 +42,9 @@ class Isolated(ProcessPoolExecutor):
     """One new process with more environment variables."""
 
     def __init__(self, environment):
-        super().__init__(1, multiprocessing.get_context("spawn"), _set_variables, (environment,))
+        super().__init__(1, multiprocessing.get_context("spawn"))
+        with mock.patch.dict(os.environ, environment):
+            self.submit(os.getpid)  # the first task starts the process
 
     def call(self, function, *arguments):
         return self.submit(function, *arguments).result()
@@ -64,10 +67,6 @@ def on_device(test):
             pytest.skip(reason)
 
     return outside
-
-
-def _set_variables(environment):
-    os.environ.update(environment)
 
 
 def _hold(make_device, arguments):

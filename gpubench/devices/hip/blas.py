@@ -1,6 +1,6 @@
 """hipBLAS."""
 
-import re
+import ctypes
 from collections.abc import Mapping
 from typing import Any
 
@@ -28,12 +28,6 @@ def compute_type(problem: Gemm) -> Any:
     return hipblas.hipblasComputeType_t[f"HIPBLAS_COMPUTE_{_TYPE_NAMES[problem.accumulator.name]}"]
 
 
-def check_tf32(problem: Gemm, architecture: str) -> None:
-    """A card without it runs f32 instead, and says nothing."""
-    if problem.dtype == "tf32" and re.fullmatch("gfx90.|gfx1[01]..|gfx120.", architecture):
-        raise Unsupported(f"{architecture} has no tf32; use f32")
-
-
 class Hipblas:
     def __init__(self, device: Device) -> None:
         self._device = device
@@ -43,7 +37,6 @@ class Hipblas:
         self._version = f"hipBLAS of {hip_version()}"
 
     def plan(self, problem: Gemm) -> VendorGemm:
-        check_tf32(problem, self._device.info.architecture)
         handle = self._handle(tf32=problem.dtype == "tf32")
         shape = column_major_call(problem)
         left, right, d = shape.left, shape.right, problem.d
@@ -76,7 +69,19 @@ class Hipblas:
             call(hipblas.hipblasSetStream, handle, self._device.stream)
             call(hipblas.hipblasSetWorkspace, handle, self._workspace, WORKSPACE_BYTES)
             if tf32:
-                # rocBLAS has no compute type for it.
-                call(hipblas.hipblasSetMathMode, handle, hipblas.hipblasMath_t.HIPBLAS_XF32_XDL_MATH)
+                self._enable_tf32(handle)
             self._handles[key] = handle
         return self._handles[key]
+
+    def _enable_tf32(self, handle: int) -> None:
+        """rocBLAS has a mode for it and no compute type. Where it lacks the mode, setting it does nothing."""
+        wanted = hipblas.hipblasMath_t.HIPBLAS_XF32_XDL_MATH
+        call(hipblas.hipblasSetMathMode, handle, wanted)
+        mode = ctypes.c_int()
+        call(hipblas.hipblasGetMathMode, handle, ctypes.addressof(mode))
+        if mode.value != wanted:
+            call(hipblas.hipblasDestroy, handle)
+            architecture = self._device.info.architecture
+            raise Unsupported(
+                f"{self._version} has no tf32 on {architecture}; use f32, or try `kernel: blaslt`"
+            )

@@ -1,6 +1,7 @@
 """hipBLASLt, as a binding for devices.blaslt."""
 
 import ctypes
+import re
 from collections.abc import Sequence
 from contextlib import ExitStack
 
@@ -14,7 +15,6 @@ from gpubench.devices.hip.blas import (
     OPERATIONS,
     REFUSALS,
     WORKSPACE_BYTES,
-    check_tf32,
     compute_type,
 )
 from gpubench.devices.hip.calls import CallFailed, call
@@ -26,6 +26,10 @@ _HEURISTIC = np.dtype([("algorithm", "V24"), ("workspace", "u8"), ("state", "i4"
 _OCP, _FNUZ = ("fp8", "bf8"), ("fp8_fnuz", "bf8_fnuz")
 # The 8-bit floats of each architecture. For any other, the library is asked.
 _EIGHT_BIT_FLOATS = {"gfx90a": (), "gfx1100": (), "gfx942": _FNUZ, "gfx950": _OCP}
+# There the library runs f32 instead, and says nothing.
+_WITHOUT_TF32 = "gfx90.|gfx1[01]..|gfx120."
+# It reports "not implemented" as an internal error, and some combinations of types as invalid.
+_NO_ALGORITHM = (*REFUSALS, "HIPBLAS_STATUS_INTERNAL_ERROR", "HIPBLAS_STATUS_INVALID_VALUE")
 
 
 class HipblasLt:
@@ -40,7 +44,8 @@ class HipblasLt:
         self.version = f"hipBLASLt {packed // 100_000}.{packed // 100 % 1000}.{packed % 100}"
 
     def check(self, problem: Gemm) -> None:
-        check_tf32(problem, self._architecture)
+        if problem.dtype == "tf32" and re.fullmatch(_WITHOUT_TF32, self._architecture):
+            raise Unsupported(f"{self._architecture} has no tf32; use f32")
         native = _EIGHT_BIT_FLOATS.get(self._architecture, _OCP + _FNUZ)
         for name in (matrix.dtype.name for matrix in (problem.a, problem.b, problem.d)):
             if name in _OCP + _FNUZ and name not in native:
@@ -83,8 +88,8 @@ class HipblasLt:
                 self._handle, matmul, *layouts, preference, limit, results.ctypes.data,
             )  # fmt: skip
         except CallFailed as error:
-            if error.status in REFUSALS:
-                return []
+            if error.status in _NO_ALGORITHM:
+                raise Unsupported(f"{self.version} has no algorithm for this problem: {error}") from error
             raise
         finally:
             call(lt.hipblasLtMatmulPreferenceDestroy, preference)

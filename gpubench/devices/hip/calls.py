@@ -35,8 +35,9 @@ def call(function: Callable[..., tuple[Any, ...]], *arguments: object) -> Any:
     except RuntimeError as error:
         name = function.__name__
         library, package = next(found for prefix, found in _LIBRARIES.items() if name.startswith(prefix))
+        cause = str(error).rpartition("': b")[2].strip("'\"")  # the loader's own words
         raise MissingLibrary(
-            f"{library} did not load ({error}); install {package} from ROCm 7 or later, and set ROCM_PATH "
+            f"{library} did not load ({cause}); install {package} from ROCm 7 or later, and set ROCM_PATH "
             "if ROCm is not in /opt/rocm"
         ) from error
     if status:

@@ -67,7 +67,7 @@ def _describe(card: Any, identity: str) -> DeviceInfo:
     # Where libdrm's table lacks the card, the name is empty or says nothing of the model.
     nameless = card.name in ("", "AMD Radeon Graphics")
     name = f"AMD {architecture} {card.multiProcessorCount}CU" if nameless else card.name
-    known = find_card(name, architecture)
+    known = find_card(name, architecture, card.multiProcessorCount)
     return DeviceInfo(
         backend="hip",
         name=name,
