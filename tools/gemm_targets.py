@@ -42,7 +42,7 @@ benchmarks:
         - {TILE_M: 128, TILE_N: 64, STAGES: 8}
   - name: tiled
     kernel: gpubench/kernels/tracked/tiled.py
-    fork: {TILE_M: [64, 128, 256], TILE_N: [64, 128, 256], TILE_K: [64, 128], STAGES: [3, 4, 6, 8]}
+    fork: {TILE_M: [64, 128, 256], TILE_N: [32, 64, 128, 256], TILE_K: [64, 128], STAGES: [3, 4, 6, 8]}
   - {name: tiled.default, kernel: gpubench/kernels/tracked/tiled.py}
   - {name: tiled.mma, kernel: gpubench/kernels/tracked/tiled.py, params: {UNIT: mma}}
   - name: stream_k

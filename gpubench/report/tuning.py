@@ -1,5 +1,6 @@
 """What tuning found, for a terminal and as JSON."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
@@ -13,9 +14,9 @@ from gpubench.model.case import format_parameter
 from gpubench.model.metrics import rates, summarize
 from gpubench.model.tuning import Outcome, Side, Trial, Tuning
 from gpubench.model.units import format_figure, format_seconds
+from gpubench.model.wording import printable
 
 _STATISTICS = ("min", "max", "mean", "median")
-_NAMES_PER_REASON = 3
 _REASON_LINES = 4
 
 
@@ -73,7 +74,7 @@ def _ratios(outcome: Outcome) -> dict[str, float] | None:
 
 def as_text(tuning: Tuning) -> Iterator[RenderableType]:
     for outcome in tuning.outcomes:
-        yield Text(_printable(outcome.label), "bold")
+        yield Text(printable(outcome.label), "bold")
         if tuning.versus:
             yield from _head_to_head(outcome, tuning.versus)
         else:
@@ -83,7 +84,7 @@ def as_text(tuning: Tuning) -> Iterator[RenderableType]:
     base, head = tuning.versus or ("the vendor's BLAS", "a candidate")
     legend = f" A ratio is the time of {head} over that of {base}: above 1 is slower."
     has_ratios = any(outcome.ratio(outcome.head.best) for outcome in tuning.outcomes)
-    yield Text(_printable(f"Measured on {tuning.device.name}.{legend if has_ratios else ''}"), "dim")
+    yield Text(printable(f"Measured on {tuning.device.name}.{legend if has_ratios else ''}"), "dim")
 
 
 def _ranking(outcome: Outcome, card: Card) -> Iterator[RenderableType]:
@@ -110,7 +111,7 @@ def _head_to_head(outcome: Outcome, names: tuple[str, str]) -> Iterator[Renderab
     if (ratios := _ratios(outcome)) is None:
         failed = [name for name, side in zip(names, sides, strict=True) if side.dropped and not side.best]
         why = f"{' and '.join(failed)} has no time" if failed else "only one of the two has this problem"
-        yield Text(_printable(f"Not compared: {why}."))
+        yield Text(printable(f"Not compared: {why}."))
         return
     rows = []
     for best in filter(None, (side.best for side in sides)):
@@ -122,18 +123,20 @@ def _head_to_head(outcome: Outcome, names: tuple[str, str]) -> Iterator[Renderab
 
 
 def _dropped(trials: Sequence[Trial]) -> Iterator[RenderableType]:
-    """Every broken candidate is named. Those that were only unsupported are summed up."""
+    """Every broken candidate is named. Unsupported ones whose reasons differ only in numbers share a line."""
     groups = defaultdict(list)
     for trial in sorted(trials, key=lambda trial: not trial.is_broken):
-        groups[trial.measurement.status, trial.measurement.reason].append(trial)
-    for (status, reason), group in groups.items():
-        is_broken = group[0].is_broken
-        shown = group if is_broken else group[:_NAMES_PER_REASON]
-        more = f" and {len(group) - len(shown)} more" if len(shown) < len(group) else ""
-        lines = reason.splitlines()
+        status, reason = trial.measurement.status, trial.measurement.reason
+        groups[status, reason if trial.is_broken else re.sub(r"\d+", "", reason)].append(trial)
+    for first, *rest in groups.values():
+        if first.is_broken:
+            names = ", ".join(map(_name, (first, *rest)))
+        else:
+            names = _name(first) + (f", and {len(rest)} more like it" if rest else "")
+        lines = printable(first.measurement.reason).splitlines()
         cut = ["(--json has the rest)"] if lines[_REASON_LINES:] else []
-        body = "".join(f"\n  {_printable(line)}" for line in lines[:_REASON_LINES] + cut)
-        yield Text(f"{status}: {', '.join(map(_name, shown))}{more}{body}", "red" if is_broken else "dim")
+        body = "".join(f"\n  {line}" for line in lines[:_REASON_LINES] + cut)
+        yield Text(f"{first.measurement.status}: {names}{body}", "red" if first.is_broken else "dim")
 
 
 def _name(trial: Trial) -> str:
@@ -142,7 +145,7 @@ def _name(trial: Trial) -> str:
     params = (f"{name}={format_parameter(value)}" for name, value in sorted(case.params))
     name = "/".join(filter(None, (case.benchmark, case.kernel.label, *params)))
     is_unverified = trial.measurement.status == "ok" and not trial.measurement.verified
-    return _printable(name) + (" (unverified)" if is_unverified else "")
+    return printable(name) + (" (unverified)" if is_unverified else "")
 
 
 def _table(rows: Sequence[dict[str, str]]) -> Table:
@@ -157,7 +160,3 @@ def _table(rows: Sequence[dict[str, str]]) -> Table:
     for row in rows:
         table.add_row(*(Text(row[header]) for header in headers))
     return table
-
-
-def _printable(text: str) -> str:
-    return "".join(char if char.isprintable() else " " for char in text)

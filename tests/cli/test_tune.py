@@ -16,7 +16,7 @@ import gpubench
 def kernel(context):
     us, fault = context.params["US"], context.params.get("FAULT")
     if fault == "declines":
-        raise gpubench.Unsupported("not this shape")
+        raise gpubench.Unsupported(f"not in {us} microseconds")
     if fault in ("lucky", "flaky"):
         # Different in the first process that meets it.
         seen = Path(os.environ["SEEN"], f"{fault}-{context.problem.m}")
@@ -42,7 +42,7 @@ defaults: {kernel: kernels/gemm.py, gemm: {sizes: [8, 8, 8]}, method: {launches:
 benchmarks:
   - {name: plain, gemm: {sizes: [[8, 8, 8], [16, 8, 8]]}, fork: {US: [30, 10, 20, 40]}}
   - {name: plain.rival, fork: {US: [15, 25]}}
-  - {name: faulty, params: {US: 1}, fork: {FAULT: [wrong, declines]}}
+  - {name: faulty, groups: [[{FAULT: wrong, US: 1}, {FAULT: declines, US: [1, 2]}]]}
   - {name: lucky, params: {US: 2, FAULT: lucky}}
   - {name: flaky, params: {US: 3, FAULT: flaky}}
   - {name: vendor, kernel: blas}
@@ -101,7 +101,7 @@ def test_a_candidate_that_was_lucky_once_loses_in_fresh_processes(tuned):
 
 
 def test_a_wrong_candidate_is_reported_has_no_time_and_fails_the_command(tuned):
-    dropped = problems(tuned[1])["f32/NN/8x8x8"]["head"][-2:]
+    dropped = problems(tuned[1])["f32/NN/8x8x8"]["head"][-3:-1]
     assert [(c["status"], c["time_s"]) for c in dropped] == [("wrong", None), ("unsupported", None)]
     assert tuned[1].returncode == 1
 
@@ -115,7 +115,9 @@ def test_the_winners_load_as_a_suite_of_exactly_those_cases(tuned):
 def test_the_saved_run_holds_every_candidate_and_nothing_is_stored(tuned):
     project, _ = tuned
     (saved,) = json.loads((project.root / "all.json").read_text())["sets"]
-    assert len(saved["measurements"]) == 8 + 2 + 1 + 2
+    assert len(saved["measurements"]) == 8 + 3 + 1 + 2
+    exported = project.gpubench("export", "--from", "all.json", "--format", "csv")
+    assert "plain/f32/NN/8x8x8/US=10" in exported.stdout
     assert not (project.root / "results").exists()
 
 
@@ -123,9 +125,11 @@ def test_the_text_names_the_best_and_each_dropped_candidate_with_its_reason(proj
     done = project.gpubench("tune", "-b", "^plain.rival", "-b", "^faulty", "--by", "tflops", *QUICK)
     (best,) = (line.split() for line in done.stdout.splitlines() if line.startswith("best"))
     assert best[:4] == ["best", "plain.rival/US=15", "15.00", "µs"]
-    assert "Candidates: 2 ok, 1 wrong, 1 unsupported." in done.stdout
+    assert "Candidates: 2 ok, 1 wrong, 2 unsupported." in done.stdout
     assert "wrong: faulty/FAULT=wrong/US=1\n" in done.stdout
-    assert "not this shape" in done.stdout
+    assert (
+        "unsupported: faulty/FAULT=declines/US=1, and 1 more like it\n  not in 1 microseconds" in done.stdout
+    )
 
 
 def test_when_every_leader_fails_the_next_in_line_wins(project):
