@@ -13,6 +13,7 @@ from gpubench.model.machine import Machine
 from gpubench.model.metrics import Rates, Summary, rates
 from gpubench.model.readings import Outcome, Reading
 from gpubench.model.units import format_figure, format_seconds
+from gpubench.model.wording import printable
 
 _Row = tuple[dict[str, str], str]  # cells by header, and a style
 
@@ -69,7 +70,7 @@ def as_text(outcomes: Sequence[Outcome]) -> Iterator[Text]:
             yield Text(f"{len(own)} commits, on {_device(machine)}", "bold")
             yield from _table(list(_commit_rows(own)))
         else:
-            what = f"{commit.short} {_printable(commit.subject)}" if commit else "The working tree"
+            what = f"{commit.short} {printable(commit.subject)}" if commit else "The working tree"
             yield Text(f"{what}, on {_device(machine)}", "bold")
             yield from _table([_case_row(reading, machine.card) for reading in readings])
         skipped = sum(outcome.skipped for outcome in own)
@@ -91,7 +92,7 @@ def _case_row(reading: Reading, card: Card) -> _Row:
         "GB/s": _figure(rate.gb_per_s),
         "copied": _figure(rate.copied_gb_per_s),
         "of peak": f"{rate.share_of_peak:.1%}" if rate.share_of_peak else "",
-        "case": _printable(reading.case) + ("  (unverified)" if _kind(reading) == "unverified" else ""),
+        "case": printable(reading.case) + ("  (unverified)" if _kind(reading) == "unverified" else ""),
     }
     return cells, "red" if reading.is_broken else "" if reading.time_s else "dim"
 
@@ -104,13 +105,13 @@ def _commit_rows(outcomes: Sequence[Outcome]) -> Iterator[_Row]:
         last |= {reading.case: reading for reading in outcome.readings if reading.time_s}
         moved = (case for case, ratio in ratios.items() if round(ratio, 3) != 1)
         largest = max(moved, key=lambda case: max(ratios[case], 1 / ratios[case]), default=None)
-        subject = _printable(outcome.commit.subject)
+        subject = printable(outcome.commit.subject)
         cells = {
             "commit": outcome.commit.short,
             "subject": set_cell_size(subject, min(cell_len(subject), _SUBJECT_CELLS)),
             "cases": _census(outcome.readings),
             "mean change": f"{statistics.geometric_mean(ratios.values()) - 1:+z.1%}" if ratios else "",
-            "largest change": f"{ratios[largest] - 1:+.1%} {_printable(largest)}" if largest else "",
+            "largest change": f"{ratios[largest] - 1:+.1%} {printable(largest)}" if largest else "",
         }
         yield cells, "red" if any(reading.is_broken for reading in outcome.readings) else ""
 
@@ -130,14 +131,14 @@ def _failures(outcomes: Sequence[Outcome]) -> Iterator[Text]:
     for outcome in reversed(outcomes):
         for reading in outcome.readings:
             if reading.is_broken or (reading.status != "ok" and not is_range):
-                cases.setdefault((reading.status, reading.reason), {})[_printable(reading.case)] = None
+                cases.setdefault((reading.status, reading.reason), {})[printable(reading.case)] = None
                 if outcome.commit and is_range:
                     commits.setdefault((reading.status, reading.reason), {})[outcome.commit.short] = None
     shown = list(cases)[: _REASONS_PER_RANGE if is_range else None]
     for status, reason in shown:
         where = f" at {_some(list(commits[status, reason]))}" if is_range else ""
         yield Text.assemble("\n", (f"{status}{where}: ", "bold"), _some(list(cases[status, reason])))
-        lines = [_printable(line) for line in reason.splitlines()]
+        lines = [printable(line) for line in reason.splitlines()]
         if (cut := len(lines) - _REASON_LINES) > 1:
             half = _REASON_LINES // 2
             lines[half:-half] = [f"({cut} more lines; --json has them)"]
@@ -165,11 +166,6 @@ def _rates(reading: Reading, card: Card) -> Rates:
 
 def _figure(value: float | None) -> str:
     return format_figure(value) if value else ""
-
-
-def _printable(text: str) -> str:
-    """Subjects and logs are other people's text, and must not steer the terminal."""
-    return "".join(char if char.isprintable() else " " for char in text)
 
 
 def _table(rows: Sequence[_Row]) -> Iterator[Text]:

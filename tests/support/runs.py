@@ -59,8 +59,8 @@ def isolated_environment(folder):
     return fake_device_environment() | unset | {name: str(folder / part) for name, part in own.items()}
 
 
-def stored(project, commit, results="results"):
-    return Store(project.root / results).measurements(MACHINE, commit)
+def stored(project, commit):
+    return Store(project.root / "results", warn=lambda _: None).measurements(MACHINE, commit)
 
 
 def start(project, *arguments, module="gpubench", **variables):

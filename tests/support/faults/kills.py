@@ -6,6 +6,7 @@ import re
 import shutil
 import signal
 import time
+import zlib
 from collections import Counter
 from contextlib import suppress
 
@@ -192,7 +193,7 @@ class Publish(Import):
 
     def after_rerun(self):
         assert _site(self.output) == self.new
-        assert len(_state(self.output)) == len(self.new) + 1, "the killed run's files were left"
+        assert len(list(self.output.glob("build-*"))) == 1, "the killed run's files were left"
 
 
 def read_all(results, machine, commits):
@@ -215,9 +216,12 @@ def expect_asv_files(results, commits, cases):
 
 
 def _site(folder):
-    """The sizes of the files in the build that index.html names."""
+    """Checksums of the files in the build that index.html names, apart from the time of publishing."""
     build = folder / re.search(r"build-\w+", (folder / "index.html").read_text())[0]
-    return {path.relative_to(build): path.stat().st_size for path in build.rglob("*") if path.is_file()}
+    files = {path.relative_to(build): path.read_bytes() for path in build.rglob("*") if path.is_file()}
+    return {
+        name: zlib.crc32(re.sub(rb'"published":[0-9.]+', b"", content)) for name, content in files.items()
+    }
 
 
 def _state(folder):
