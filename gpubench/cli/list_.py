@@ -14,6 +14,7 @@ from gpubench.cli.console import notice, print_json
 from gpubench.formats.problems.groups import Group, Skipped
 from gpubench.formats.problems.reading import read_problems
 from gpubench.model.errors import InputError
+from gpubench.model.wording import counted, printable
 from gpubench.suite import Suite, load_suite
 from gpubench.suite.checking import json_schema
 from gpubench.suite.loading import repository_root
@@ -108,7 +109,7 @@ def _print_suite(suite: Suite, patterns: Sequence[str], only_count: bool) -> Non
     if patterns and not total and not commands:
         notice("No case matches; `gpubench list` alone shows them all.")
     elif not only_count:
-        notice(_counted(total, "case"))
+        notice(counted(total, "case"))
 
 
 def _print_suite_json(suite: Suite, patterns: Sequence[str], only_count: bool) -> None:
@@ -144,9 +145,9 @@ def _list_problems(groups: Sequence[Group], only_count: bool, as_json: bool) -> 
 
 def _summary(group: Group) -> str:
     parts = [
-        _counted(group.problems, "problem"),
-        group.calls is not None and _counted(group.calls, "call"),
-        group.permutations != 1 and _counted(group.permutations, "permutation"),
+        counted(group.problems, "problem"),
+        group.calls is not None and _counted_calls(group.calls),
+        group.permutations != 1 and counted(group.permutations, "permutation"),
         True in group.flush_icache and "instruction-cache flush",
         group.skipped and f"{len(group.skipped):,} that cannot be run",
         "dtype" in group.unstated and "no type given (f32, unless the suite has a dtype)",
@@ -170,16 +171,16 @@ def _as_json(skipped: Skipped) -> dict[str, Any]:
 
 
 def _describe(skipped: Skipped) -> str:
-    text = f"{skipped.label}{_calls(skipped.calls)}: {skipped.reason}"
-    return "".join(filter(str.isprintable, text))  # a log's escape codes are not for the terminal
+    return printable(f"{skipped.label}{_calls(skipped.calls)}: {skipped.reason}")
 
 
 def _calls(calls: float | None) -> str:
-    return "" if calls is None else f" ({_counted(calls, 'call')})"
+    return "" if calls is None else f" ({_counted_calls(calls)})"
 
 
-def _counted(count: float, noun: str) -> str:
-    return f"{count:,}".removesuffix(".0") + f" {noun}" + "s" * (count != 1)
+def _counted_calls(calls: float) -> str:
+    """A table's weights need not be whole."""
+    return counted(int(calls), "call") if calls == int(calls) else f"{calls:g} calls"
 
 
 def _print_lines(lines: Iterable[str]) -> int:
