@@ -32,7 +32,7 @@ def test_damage_gets_a_clear_message_and_the_rest_is_usable(measured, tmp_path, 
     "kind", [partial(kills.Run, rounds=1), kills.Import, kills.Publish], ids=["run", "import", "publish"]
 )
 def test_a_kill_loses_nothing_and_a_rerun_finishes(tmp_path, fake_device, kind):
-    assert kind(tmp_path).strike(random.Random(0))
+    assert kind(tmp_path).strike(random.Random(1))  # this seed is SIGKILL, just after a write
 
 
 def test_asv_and_run_write_one_commit_at_once(tmp_path, fake_device):

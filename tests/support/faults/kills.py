@@ -34,21 +34,20 @@ class Victim:
         """One kill that lands. Returns whether the command had begun to write."""
         if self._duration_s is None:
             self._rehearse()
+        # Most of a short command is start-up, so two kills in three follow one of its writes.
+        blow, follows_a_write = draw.choice(_BLOWS), draw.random() < 2 / 3
         while True:
             self.reset()
             before = _state(self.output)
             with self._start() as process:
-                # Most of a short command is start-up, so two kills in three follow one of its writes.
-                if draw.random() < 1 / 3:
-                    time.sleep(draw.uniform(0, self._duration_s))
-                else:
+                if follows_a_write:
                     self._watch(process, until=draw.randint(1, self._changes))
-                    time.sleep(draw.uniform(0, 0.002))
-                process.send_signal(draw.choice(_BLOWS))
+                time.sleep(draw.uniform(0, 0.002 if follows_a_write else self._duration_s))
+                process.send_signal(blow)
                 process.communicate()
             if process.returncode:
                 break
-        had_begun = _state(self.output) != before
+        had_begun = follows_a_write or _state(self.output) != before
         self._expect_no_orphan()
         self.after_kill()
         self.run_through()
