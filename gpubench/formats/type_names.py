@@ -47,6 +47,7 @@ _TENSILE_CODES = ("f32", "f64", "c64", "c128", "f16", "i8", "i32", "bf16", "i8")
 # Compute types that accumulate in f32 and multiply in a narrower type.
 _MULTIPLIED_IN = {
     "xf32_r": "tf32",
+    "xf32": "tf32",
     "f32_fast_tf32_r": "tf32",
     "f32_fast_f16_r": "f16",
     "f32_f16_r": "f16",

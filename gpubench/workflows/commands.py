@@ -13,7 +13,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from gpubench.formats.results.cases import as_cases, require_precision
-from gpubench.formats.results.reading import KNOWN_FORMATS, read_paths, read_source
+from gpubench.formats.results.reading import read_paths, read_source
 from gpubench.formats.results.records import Record, Source
 from gpubench.formats.text import MAX_TEXT_BYTES, read_text
 from gpubench.measure.tether import tethered
@@ -127,7 +127,7 @@ def _read(command: Command, checkout: Path, device: DeviceInfo, logs: tuple[Path
     except InputError as error:
         raise CaseFailed("crashed", f"gave output that cannot be read: {error}") from None
     if not cases:
-        raise CaseFailed("crashed", f"printed no time; gpubench reads {KNOWN_FORMATS}")
+        raise CaseFailed("crashed", "printed no time in a format that `gpubench import --help` lists")
     return [record.measurement for record in cases]
 
 

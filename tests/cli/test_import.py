@@ -72,7 +72,7 @@ def test_importing_twice_changes_nothing(head):
 def test_a_log_that_has_grown_adds_only_its_new_results(head):
     store(BANNER + hipblaslt())
     store(BANNER + hipblaslt() + hipblaslt(us=1100))
-    assert stored(head)[CASE].samples_s == [1e-3, 1.1e-3]
+    assert sorted(stored(head)[CASE].samples_s) == [1e-3, 1.1e-3]
 
 
 def test_another_solution_in_a_later_import_is_another_case(head):

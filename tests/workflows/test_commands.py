@@ -1,5 +1,7 @@
 import os
+import sys
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 
@@ -7,6 +9,7 @@ from gpubench.model.cards import find_card
 from gpubench.model.command import Command
 from gpubench.model.machine import DeviceInfo
 from gpubench.model.results import Measurement
+from gpubench.suite import load_suite
 from gpubench.workflows.commands import run_command, spread_failure
 from tests.support.result_files import google_benchmark, hipblaslt, rocblas, rocroller
 
@@ -104,6 +107,16 @@ def test_python_imports_come_from_the_checkout(run, tmp_path):
 def test_precision_is_asked_for_and_rates_are_checked_against_the_card(run):
     assert "add `precision:" in run("cat text", rocblas())[0].reason
     assert run("cat text", rocblas(us=0.5), precision="f16")[0].status == "implausible"
+
+
+def test_the_example_gives_its_cases():
+    folder = Path(__file__).parents[2] / "examples/command_benchmark"
+    (command,) = load_suite(folder / "benchmarks/suite.yaml", folder).commands()
+    found = run_command(replace(command, argv=(sys.executable, *command.argv[1:])), folder, DEVICE)
+    assert [(one.case, len(one.samples_s)) for one in found] == [
+        ("client/sgemm/128", 5),
+        ("client/sgemm/256", 5),
+    ]
 
 
 def test_a_failure_spreads_to_the_programs_known_cases():

@@ -17,6 +17,7 @@ from gpubench.formats.results.records import (
     carried_id,
     extras,
     imported_id,
+    in_unit,
     pairs,
     parameters_of,
     summary_of,
@@ -114,7 +115,7 @@ def as_object(measurement: Measurement) -> dict[str, Any]:
         problem.sparse,
     )
     speed = rates(problem, mean_s, Card())
-    figures = (mean_s * 1e3, speed.tflops, speed.gb_per_s)
+    figures = (in_unit(mean_s, 1e3), speed.tflops, speed.gb_per_s)
     name = measurement.rounds[0].notes.get("algorithm", "")
     is_cks_own = (
         name and measurement.case.startswith("imported.ck/") and measurement.case.endswith("/" + name)

@@ -4,7 +4,7 @@ import shlex
 from collections.abc import Sequence
 
 from gpubench.formats.results.bench_columns import COLUMNS, PER_MEMBER, gemm_cells
-from gpubench.formats.results.records import IMPORTED, summary_of
+from gpubench.formats.results.records import IMPORTED, in_unit, summary_of
 from gpubench.formats.results.tables import Cell
 from gpubench.model.cards import Card
 from gpubench.model.errors import Unsupported
@@ -49,7 +49,13 @@ def row(measurement: Measurement) -> Sequence[Cell]:
     # The program's "GB/s" are GiB/s, and scripts written for its output expect that.
     gflops, gib_per_s = (speed.tflops or 0) * 1e3, (speed.gb_per_s or 0) * 1e9 / 2**30
     settings = [cells.get(name, 0) for name in (*COLUMNS, *_MORE_SETTINGS)]
-    return [*settings, float(f"{gflops:.6g}"), float(f"{gib_per_s:.6g}"), mean_s * 1e6, measurement.case]
+    return [
+        *settings,
+        float(f"{gflops:.6g}"),
+        float(f"{gib_per_s:.6g}"),
+        in_unit(mean_s, 1e6),
+        measurement.case,
+    ]
 
 
 def command_line(measurement: Measurement) -> str:

@@ -26,7 +26,7 @@ from gpubench.formats.text import display_name, read_text
 from gpubench.model.errors import InputError
 from gpubench.model.results import Commit
 
-KNOWN_FORMATS = (
+_KNOWN_FORMATS = (
     "the results of hipblaslt-bench, rocblas-bench, rocRoller, Composable Kernel, hip-tests, MIOpen, "
     "nvbench, Google Benchmark, pytest-benchmark and gpubench"
 )
@@ -55,7 +55,7 @@ def read_paths(paths: Sequence[Path], precision: str | None = None) -> list[Item
         found = list(_read_folder(path, precision)) if in_folder else [_read_file(path, precision)]
         if not any(not isinstance(item, Notice) or not in_folder for _, read in found for item in read):
             raise InputError(
-                f"{display_name(path)}: no results found. gpubench reads {KNOWN_FORMATS}; "
+                f"{display_name(path)}: no results found. gpubench reads {_KNOWN_FORMATS}; "
                 "for a list of problems with no times, use `gpubench list --from`"
             )
         for identity, read in found:

@@ -127,6 +127,11 @@ def carried_id(name: str) -> str | None:
     return IMPORTED + name.removeprefix(IMPORTED) if "/" in name else None
 
 
+def in_unit(time_s: float, per_second: float) -> float:
+    """Without the last digits, which are the multiplication's rounding."""
+    return float(f"{time_s * per_second:.14g}")
+
+
 def pairs(values: Mapping[str, str]) -> list[str]:
     return [f"{name}={value}" for name, value in values.items()]
 

@@ -13,6 +13,7 @@ from gpubench.formats.results.records import (
     carried_id,
     extras,
     imported_id,
+    in_unit,
     pairs,
     parameters_of,
     summary_of,
@@ -59,7 +60,7 @@ def row(measurement: Measurement) -> Sequence[Cell]:
     cells["compute_type"] = re.sub(r"^(x?[fi]\d+)_r$", r"\1", str(cells["compute_type"]))
     mean_s = summary_of(measurement).mean_s
     speed = rates(measurement.problem, mean_s, Card())
-    figures = [round((speed.tflops or 0) * 1e3, 4), round(speed.gb_per_s or 0, 4), mean_s * 1e6]
+    figures = [round((speed.tflops or 0) * 1e3, 4), round(speed.gb_per_s or 0, 4), in_unit(mean_s, 1e6)]
     tile = _macro_tile(measurement)
     return [*map(cells.get, COLUMNS), *figures, tile, _grid_size(cells, tile), f"case={measurement.case}"]
 

@@ -14,6 +14,7 @@ from gpubench.formats.results.reading import read_source
 from gpubench.formats.results.records import Judgement, Ratio, ResultSet, Source, summary_of
 from gpubench.formats.results.writing import FORMATS, Export
 from gpubench.model.cards import find_card
+from gpubench.model.dtypes import DTYPES
 from gpubench.model.errors import InputError
 from gpubench.model.gemm import Gemm, GroupedGemm
 from gpubench.model.machine import Machine
@@ -120,6 +121,13 @@ def read_back(name, written):
 @given(GEMMS | GROUPS, SAMPLES_S, WORDS)
 def test_bench_columns_give_back_the_case_the_problem_and_the_mean(name, problem, samples_s, word):
     assert read_back(name, measured(problem, samples_s, f"{word}/{word}")).problem == problem
+
+
+@pytest.mark.parametrize("name", ["rocroller", "hipblaslt", "ck-csv"])
+def test_every_type_comes_back(name):
+    for dtype in DTYPES:
+        problem = Gemm(8, 8, 8, dtype=dtype)
+        assert read_back(name, measured(problem)).problem == problem
 
 
 @pytest.mark.parametrize("name", ["ck-csv", "ck-json"])
