@@ -1,5 +1,6 @@
 """Warms a kernel up and takes samples of it, under a fixed cache state and load."""
 
+import math
 import statistics
 from collections.abc import Callable
 
@@ -19,6 +20,7 @@ METHOD_VERSION = 1
 _WARMUP_BATCHES = 1
 # Kernels far slower than the card get fewer launches. In batches this long, the fixed cost no longer shows.
 _LONGEST_BATCH_S = 0.05
+_TRIAL_LAUNCHES = 8  # the quickest counts, so that a hiccup cannot shorten a fast kernel's batch
 # A burst leaves the card idle for this many times as long as it worked, which keeps it off its power limit.
 _IDLE_RATIO = 2
 _LONGEST_IDLE_S = 0.25
@@ -50,7 +52,7 @@ class Sampler:
         self._timer = timer
         self._sets = buffers.sets
         self._flush = self._icache_flush()
-        launch_s = max(self._first_launches(launch), 1e-9)
+        launch_s = max(self._first_launches(launch, schedule.launches), 1e-9)
         self.schedule = shorten(schedule, method, int(_LONGEST_BATCH_S / launch_s))
         while not self._try_batches(arena, launch):
             self.schedule = shorten(self.schedule, method, self.schedule.launches // 4)
@@ -76,16 +78,20 @@ class Sampler:
             elapsed_s -= self._run_flushes()
         return elapsed_s / self.schedule.launches
 
-    def _first_launches(self, launch: Launch) -> float:
+    def _first_launches(self, launch: Launch, launches: int) -> float:
         """Gets compiling and loading over with, and says roughly how long a launch takes."""
         if self._flush:
             self._flush()
-        launch(self._sets[-1])
-        self._device.wait_all()
-        started_s = self._device.clock_s()
-        launch(self._sets[-1])
-        self._device.wait_all()
-        return self._device.clock_s() - started_s
+        quickest_s = math.inf
+        for attempt in range(_TRIAL_LAUNCHES):
+            self._device.wait_all()
+            started_s = self._device.clock_s()
+            launch(self._sets[-1])
+            self._device.wait_all()
+            quickest_s = min(quickest_s, self._device.clock_s() - started_s)
+            if quickest_s * launches <= _LONGEST_BATCH_S or (attempt and quickest_s > _LONGEST_BATCH_S):
+                break
+        return quickest_s
 
     def _batch(self, launch: Launch | None) -> timers.Enqueue:
         schedule = self.schedule

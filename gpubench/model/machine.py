@@ -31,5 +31,9 @@ class Machine:
     def of(cls, info: DeviceInfo, prefix: str | None = None) -> "Machine":
         """Named after the device's model, not the host: CI runners and cluster nodes change names."""
         model = f"cpu {info.name}" if info.backend == "cpu" else info.name
-        words = re.findall(r"[A-Za-z0-9.]+", re.sub(r"\((R|TM)\)", "", model))
-        return cls("-".join([prefix, *words] if prefix else words), info.backend, info.name, info.card)
+        return cls(machine_name(model, prefix), info.backend, info.name, info.card)
+
+
+def machine_name(model: str, prefix: str | None = None) -> str:
+    words = re.findall(r"[A-Za-z0-9.]+", re.sub(r"\((R|TM)\)", "", model))
+    return "-".join([prefix, *words] if prefix else words)

@@ -102,6 +102,12 @@ def test_a_sustained_load_is_timed_once_it_has_settled(worker, case_of):
     assert worker.measure(burst).rounds[0].method.startswith("host/cold/burst")
 
 
+def test_a_hiccup_does_not_shorten_the_batch_but_a_slow_kernel_does(worker, case_of):
+    hiccups = "times = iter([1, 0.01, 0.01])\n" + kernel_source("next(times, 1e-6)")
+    cases = [case_of(source, launches=None) for source in (kernel_source(), hiccups, kernel_source(0.02))]
+    assert [worker.measure(case, verify=False).rounds[0].launches for case in cases] == [256, 256, 2]
+
+
 def test_inputs_follow_the_method(worker, case_of):
     spread = "1 + x.max() + abs(x[1:] - x[:-1]).max()"
     body = f"x = operands.x.numpy().astype(int); fake_device.spend(1e-6 * ({spread}))"
