@@ -1,10 +1,12 @@
 """Our own JSON, which loses nothing: a commit's results, a comparison or a tuning run."""
 
 import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict
-from functools import cache
-from typing import TYPE_CHECKING, Any, get_type_hints
+from typing import Any
+
+import msgspec
+import orjson
 
 from gpubench.formats.results.fields import Fields
 from gpubench.formats.results.records import Item, Judgement, Record, ResultSet, Side
@@ -12,16 +14,11 @@ from gpubench.model.cards import Card
 from gpubench.model.gemm import Gemm, GroupedGemm
 from gpubench.model.machine import Machine
 from gpubench.model.problems import Custom, Memory, Runtime
-from gpubench.model.results import Commit, Measurement, Notes, Round, Status
-
-if TYPE_CHECKING:
-    from pydantic import TypeAdapter
+from gpubench.model.results import Commit, Measurement, Round, Status
 
 VERSION_KEY = "gpubench_export"
 _VERSION = 1
 _PROBLEMS = {kind.kind: kind for kind in (Gemm, GroupedGemm, Memory, Runtime, Custom)}
-_ROUND_TYPES = {name: kind for name, kind in get_type_hints(Round).items() if name != "notes"}
-_NOTE_TYPES = get_type_hints(Notes)
 
 
 def write_json(sets: Sequence[ResultSet], judgements: Sequence[Judgement] = (), **more: object) -> str:
@@ -59,7 +56,7 @@ def read_measurement(fields: Fields) -> Measurement:
         if kind not in _PROBLEMS:
             raise fields.error("problem", f"unknown kind '{kind}'; upgrade gpubench")
         problem = checked(fields, "problem", _PROBLEMS[kind])
-    rounds = tuple(map(_read_round, fields.child("rounds", optional=True).children()))
+    rounds = checked(fields, "rounds", tuple[Round, ...] | None) or ()
     status, reason = checked(fields, "status", Status), checked(fields, "reason", str | None)
     if (status == "ok") != bool(rounds):
         raise fields.error("status", f"'{status}' with {len(rounds)} rounds; only 'ok' has any, and it must")
@@ -69,31 +66,9 @@ def read_measurement(fields: Fields) -> Measurement:
 
 def checked(fields: Fields, key: str | int, kind: Any) -> Any:
     """A value as one of our types."""
+    value = fields.value(key) if key in fields else fields.data.get(key)
     try:
-        return _adapter(kind).validate_python(fields.value(key) if key in fields else fields.data.get(key))
-    except ValueError as error:
-        first = error.errors()[0]  # type: ignore[attr-defined]
-        where = ".".join(map(str, first["loc"]))
-        raise fields.error(key, f"{where}: {first['msg']}".removeprefix(": ")) from None
-
-
-def _read_round(fields: Fields) -> Round:
-    notes = fields.child("notes", optional=True)
-    values: Mapping[str, Any] = {
-        **{name: checked(fields, name, kind) for name, kind in _ROUND_TYPES.items()},
-        "notes": {
-            name: checked(notes, name, _NOTE_TYPES[name]) for name in notes.data if name in _NOTE_TYPES
-        },
-    }
-    try:
-        return Round(**values)
-    except ValueError as error:
-        raise fields.error("samples_s", str(error)) from None
-
-
-@cache
-def _adapter(kind: Any) -> "TypeAdapter[Any]":
-    from pydantic import ConfigDict, TypeAdapter
-
-    is_record = hasattr(kind, "__dataclass_fields__")
-    return TypeAdapter(kind, config=None if is_record else ConfigDict(allow_inf_nan=False))
+        # Through JSON again, which keeps out NaN and integers that the store could not write.
+        return msgspec.json.decode(orjson.dumps(value), type=kind)
+    except (msgspec.ValidationError, orjson.JSONEncodeError) as error:
+        raise fields.error(key, str(error)) from None

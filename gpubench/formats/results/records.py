@@ -7,7 +7,7 @@ from dataclasses import KW_ONLY, dataclass, field, replace
 from typing import Literal
 
 from gpubench.model.cards import Card, find_card
-from gpubench.model.machine import Machine
+from gpubench.model.machine import Machine, machine_name
 from gpubench.model.metrics import Summary, summarize
 from gpubench.model.problems import Problem
 from gpubench.model.results import Commit, Measurement, Notes, Round, Status, Verdict
@@ -54,7 +54,7 @@ class Record:
 
     def on(self, device: str, architecture: str = "", stated: Card | None = None) -> "Record":
         card = (stated or Card()).overridden_by(find_card(device, architecture))
-        name = "-".join(re.findall(r"[A-Za-z0-9.]+", re.sub(r"\((R|TM)\)", "", device)))
+        name = machine_name(device)
         return replace(self, card=card, machine=Machine(name, None, device, card) if name else None)
 
 

@@ -107,6 +107,21 @@ def test_a_comparison_keeps_its_sides_and_verdicts(name):
     assert judgement in read_source(Source("file", text))
 
 
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ('"gpubench_export": 1', '"gpubench_export": 2', "later release"),
+        ("0.001", "NaN", "rounds: Expected `float`"),
+        ("0.001", "-1", "positive time"),
+        ('"m": 1000', '"m": 1' + "0" * 30, "64-bit"),
+        ('"ok"', '"wrong"', "only 'ok' has any"),
+    ],
+)
+def test_a_damaged_export_is_refused_with_its_line(old, new, message):
+    with pytest.raises(InputError, match=rf"file:\d+:.*{message}"):
+        records(write("json", measured(CUBE)).replace(old, new))
+
+
 def read_back(name, written):
     """Another tool's format holds a mean, which must not join the series of our own timer."""
     (read,) = cases(write(name, written))
