@@ -24,7 +24,7 @@ from gpubench.suite import load_suite
 ROOT = Path(__file__).resolve().parents[1]
 ROUNDS = 3
 SQUARE = "4096x4096x4096"
-# On 132 compute units, in tiles of 128 x 256: four more than one wave, at two depths; and a seventh of a wave.
+# In tiles of 128 x 256 on 132 compute units: one wave and four tiles, at two depths; a seventh of a wave.
 BADLY_FILLED = ("2176x2048x8192", "2176x2048x16384", "768x768x16384")
 
 SIDE_BY_SIDE = """\
