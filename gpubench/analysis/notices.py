@@ -51,7 +51,7 @@ def _more_pairs(undecided: Sequence[CaseComparison], case_count: int, elapsed_s:
     if needed := max(filter(None, needs), default=None):
         budget_s = math.ceil(elapsed_s * needed / pairs / 10) * 10
         return (
-            f"{opening} About {needed} would decide {'most' if None in needs else 'at this noise'}: "
+            f"{opening} At this noise, {'some need' if None in needs else 'it takes'} about {needed}: "
             f"try `--budget {budget_s}`, or choose fewer cases with `--bench`."
         )
     seen = median(case.detectable or 1.0 for case in undecided)

@@ -38,7 +38,8 @@ class Tally:
 
     def undecided(self) -> list[str]:
         """Takes a look. Call it once all the cases have had their pair, since it depends on their number."""
-        for case, entry in self._evidence.items():
+        for case in self._evidence.keys() - self._settled:
+            entry = self._evidence[case]
             if not entry.is_comparable or is_settled(entry.pair_ratios, entry.threshold, self.case_count):
                 self._settled.add(case)
         return [case for case in self._evidence if case not in self._settled]

@@ -35,11 +35,5 @@ def as_junit(comparison: Comparison, strict: bool) -> str:
 
 def _describe(case: CaseComparison, comparison: Comparison) -> tuple[str, str]:
     row = words.row(case, comparison.machine.card)
-    parts = (
-        f"{row.base} → {row.head}",
-        row.ratio and f"ratio {row.ratio}",
-        row.interval and f"interval {row.interval}",
-        row.sees and f"sees {row.sees}",
-    )
-    message = f"{case.verdict}: {', '.join(filter(None, parts))}"
+    message = f"{case.verdict}: {words.reading(row)}"
     return message, "\n".join(filter(None, (message, row.remarks, printable(case.reason))))

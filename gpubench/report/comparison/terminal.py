@@ -1,5 +1,6 @@
 """A comparison in a terminal. The verdict comes last, where the eye is when the command ends."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 
@@ -21,6 +22,7 @@ STYLES = {
     "fixed": "green",
 }
 _FIGURES = ("base", "head", "ratio", "interval", "sees", "cases")
+_OPTIONAL = ("rate", "peak", "remarks")
 _REASON_LINES = 12
 
 
@@ -44,27 +46,31 @@ def as_text(comparison: Comparison, width: int) -> Iterator[RenderableType]:
 
 
 def _cases(rows: Sequence[Row], width: int) -> Iterator[RenderableType]:
-    """A table where one fits, and else a few lines per case, which keeps the ids whole for copying."""
+    """A table of the columns that fit, or else two lines per case. Ids stay whole, for copying."""
     cells = [asdict(row) for row in rows]
     widths = {name: max(len(one[name]) for one in cells) for name in (cells[0] if cells else ())}
     names = [name for name in widths if widths[name]]
-    if sum(max(widths[name], len(name)) + 2 for name in names if name != "remarks") + 12 <= width:
+    while sum(max(widths[name], len(name)) + 2 for name in names) - 2 > width:
+        if names.pop() not in _OPTIONAL:
+            yield from map(_stacked, rows)
+            break
+    else:
         table = _table(names)
         for row, one in zip(rows, cells, strict=True):
             table.add_row(*(Text(one[name]) for name in names), style=STYLES.get(row.verdict))
         yield table
-        return
-    for row in rows:
-        yield Text(f"{row.verdict:<7} {row.case}", STYLES.get(row.verdict, ""))
-        ratio = " ".join(
-            filter(None, (row.ratio and f"ratio {row.ratio}", row.interval and f"({row.interval})"))
-        )
-        for parts in (
-            (f"{row.base} → {row.head}", ratio, row.sees and f"sees {row.sees}"),
-            (row.rate, row.peak and f"{row.peak} of peak", row.remarks),
-        ):
-            if any(parts):
-                yield Padding.indent(Text(", ".join(filter(None, parts)), "dim"), 8)
+    remarked = defaultdict(list)
+    for row in rows if "remarks" not in names else ():
+        if row.remarks and (row.verdict != "same" or "unverified" in row.remarks):
+            remarked[row.remarks].append(row.case)
+    yield from (Text(f"{words.some(cases)}: {remarks}") for remarks, cases in remarked.items())
+
+
+def _stacked(row: Row) -> Text:
+    return Text.assemble(
+        (f"{row.verdict:<6} {row.case}", STYLES.get(row.verdict, "")),
+        (f"\n       {words.reading(row)}", "dim"),
+    )
 
 
 def _means(comparison: Comparison) -> Table:
@@ -78,12 +84,7 @@ def _means(comparison: Comparison) -> Table:
 
 
 def _table(names: Sequence[str]) -> Table:
-    columns = (
-        Column(
-            name, justify="right" if name in _FIGURES else "left", no_wrap=name != "remarks", overflow="fold"
-        )
-        for name in names
-    )
+    columns = (Column(name, justify="right" if name in _FIGURES else "left") for name in names)
     return Table(*columns, box=None, pad_edge=False)
 
 

@@ -39,7 +39,7 @@ def row(case: CaseComparison, card: Card) -> Row:
     base, head = (
         rates(case.problem, s.time_s, card) if s and s.time_s else None for s in (case.base, case.head)
     )
-    both = [side for side in (base, head) if side]
+    both = [side for side in (base, head) if side and head]  # a lone rate would be read as the head's
 
     def figures(values: Iterable[float | None], unit: str) -> str:
         shown = " → ".join(format_figure(value) for value in values if value)
@@ -64,6 +64,11 @@ def row(case: CaseComparison, card: Card) -> Row:
         peak=" → ".join(f"{side.share_of_peak:.1%}" for side in both if side.share_of_peak),
         remarks=line("; ".join([*marks, *case.changes])),
     )
+
+
+def reading(row: Row) -> str:
+    ratio = f"ratio {row.ratio} ({row.interval})" if row.interval else row.ratio and f"ratio {row.ratio}"
+    return ", ".join(filter(None, (f"{row.base} → {row.head}", ratio, row.sees and f"sees {row.sees}")))
 
 
 def outcome(comparison: Comparison) -> Verdict:

@@ -1,0 +1,21 @@
+# Add to .gitlab-ci.yml, and set the variable GPUBENCH_SOURCE to git+https://HOST/PATH/gpubench.git@COMMIT.
+gpubench-gate:
+  tags: [gpu]
+  rules:
+    - if: $CI_PIPELINE_SOURCE == "merge_request_event"
+  resource_group: gpu # one job at a time, so that none disturbs another's timings
+  interruptible: true
+  timeout: 30 minutes
+  variables:
+    GIT_DEPTH: "0" # the merge base needs the history
+  script:
+    - venv="$(mktemp -d)"
+    - python3 -m venv "$venv"
+    - '"$venv/bin/pip" install --quiet "gpubench[cuda] @ $GPUBENCH_SOURCE"' # or [hip]
+    - '"$venv/bin/gpubench" gate "$CI_MERGE_REQUEST_DIFF_BASE_SHA" HEAD --html reports/gate.html --junit reports/gate.xml'
+  artifacts:
+    when: always
+    expose_as: gpubench gate
+    paths: [reports/gate.html]
+    reports:
+      junit: reports/gate.xml

@@ -1,0 +1,34 @@
+"""The rule's error rates. tools/gate_replay.py prints them from more runs."""
+
+import numpy as np
+import pytest
+
+from tests.support.replay import gate, heavy_tails, recorded, scores, two_modes
+
+
+def test_recorded_h100_noise_meets_every_target():
+    found = scores(recorded, cases=8, runs=400)
+    assert found["false alarms"] <= 0.01
+    assert found["caught"] >= 0.95
+    assert found["inconclusive"] <= 0.05
+    assert max(found["pairs"], found["pairs if slower"]) <= 8
+
+
+@pytest.mark.parametrize("noise", [two_modes, heavy_tails])
+def test_two_hundred_cases_of_awkward_noise_raise_no_false_alarm(noise):
+    found = scores(noise, cases=200, runs=40)
+    assert found["false alarms"] == 0
+    assert found["caught"] >= 0.95
+    assert found["inconclusive"] <= 0.05
+
+
+def test_pairs_that_all_land_in_unlike_modes_by_chance_do_not_convict():
+    random = np.random.default_rng(0)
+    ratios = two_modes(random, 200)
+    ratios[:6, 0] = 1.024 + random.normal(0, 0.0001, 6)
+    assert {case.verdict for case in gate(ratios)} <= {"same", "inconclusive"}
+
+
+def test_a_noisy_machine_gets_no_guess():
+    ratios = np.exp(np.random.default_rng(0).normal(0, 0.1, (12, 50)))
+    assert {case.verdict for case in gate(ratios)} == {"inconclusive"}

@@ -1,0 +1,248 @@
+import json
+import subprocess
+import sys
+from xml.etree import ElementTree
+
+import pytest
+
+from tests.support.projects import SUITE, kernel_source
+from tests.support.scripted_workers import LARGE, SMALL, Rig
+
+NOISY = [1e-5, 1.3e-5, 0.8e-5, 1.1e-5, 0.7e-5, 1.25e-5, 0.95e-5]
+PROGRAM = """\
+import json, pathlib
+script = json.loads(pathlib.Path("script.json").read_text())
+with open({log!r}, "a") as log:
+    print(script.pop("name"), file=log)
+if "error" in script:
+    raise SystemExit(script["error"])
+rows = [
+    dict(name=name, run_name=name, run_type="iteration", iterations=1, real_time=us, time_unit="us")
+    for name, us in script.items()
+]
+print(json.dumps(dict(context=dict(num_cpus=1), benchmarks=rows)))
+"""
+
+
+@pytest.fixture
+def rig(tmp_path, monkeypatch):
+    rig = Rig.install(tmp_path / "project", monkeypatch)
+    rig.commit("base")
+    return rig
+
+
+@pytest.fixture
+def program(rig, tmp_path):
+    """Makes the suite one `command` benchmark, and returns the log of its runs."""
+    suite = f"backends: [cpu]\nbenchmarks:\n  - name: client\n    command: [{sys.executable}, -S, bench.py]\n"
+    files = {"benchmarks/suite.yaml": suite, "bench.py": PROGRAM.format(log=str(tmp_path / "runs"))}
+    rig.commit("base", {"quick": 10, "long": 500}, files)
+    return tmp_path / "runs"
+
+
+def verdicts(cases):
+    return {case: found["verdict"] for case, found in cases.items()}
+
+
+def test_real_workers_catch_an_uncommitted_slowdown_and_leave_no_trace(project, tmp_path):
+    project.commit(seconds=1e-5)
+    project.write({"kernels/copy.py": kernel_source("1.02e-5 if size_bytes > 1024 else 1e-5")})
+    before = project.git("status", "--porcelain", "--ignored"), project.git("reflog")
+    files = {name: tmp_path / "new folder" / name for name in ("html", "markdown", "junit")}
+    done = project.gpubench("gate", "main", "--json", *(f"--{name}={path}" for name, path in files.items()))
+    slower, same = json.loads(done.stdout)["cases"]
+    assert done.returncode == 1
+    assert (slower["case"], slower["verdict"], slower["ratio"]) == (LARGE, "slower", pytest.approx(1.02))
+    assert (same["verdict"], same["verified"]) == ("same", True)
+    assert slower["changes"][0].startswith("kernel code")
+    assert (project.git("status", "--porcelain", "--ignored"), project.git("reflog")) == before
+    assert "1 of 2 cases slower, by 2.0%" in files["markdown"].read_text()
+    assert "the CPU, not a GPU" in files["html"].read_text()
+    assert ElementTree.parse(files["junit"]).getroot().get("failures") == "1"
+
+
+def test_real_workers_fail_a_deleted_kernel(project):
+    project.commit()
+    project.write({"kernels/copy.py": None})
+    done = project.gpubench("gate", "main")
+    assert (done.returncode, "2 of 2 cases broken" in done.stdout, "absent" in done.stdout) == (1, True, True)
+
+
+def test_no_device_exits_3(project, monkeypatch):
+    project.commit()
+    monkeypatch.setenv("FAKE_CARDS", "0")
+    done = project.gpubench("gate", "main")
+    assert (done.returncode, "found no device" in done.stderr) == (3, True)
+
+
+def test_the_base_is_the_merge_base(rig):
+    rig.project.git("branch", "feature")
+    rig.commit("faster on main", {SMALL: 0.5e-5})
+    rig.project.git("switch", "-q", "feature")
+    rig.commit("head")
+    assert rig.gate("main")[0] == 0
+    assert set(rig.names("start")) == {"base", "head"}
+
+
+def test_a_named_head_leaves_out_uncommitted_edits(rig):
+    rig.commit("head")
+    rig.edit("edited", {SMALL: 2e-5})
+    assert (rig.gate("HEAD~1", "HEAD")[0], rig.gate("HEAD~1")[0]) == (0, 1)
+
+
+def test_the_sides_take_turns_in_balanced_order_and_verify_once(rig):
+    rig.edit("head")
+    rig.gate("main")
+    assert rig.names("start") == rig.names("prepare") == ["base", "head", "head", "base"] * 2
+    abba, baab = ["base", "head", "head", "base"], ["head", "base", "base", "head"]
+    assert rig.names("sample") == (abba * 3 + baab * 3) * 2
+    assert rig.names("verify") == ["base", "head"]
+
+
+def test_further_pairs_go_only_to_undecided_cases(rig):
+    rig.edit("head", {LARGE: [1.01e-5, 0.99e-5]})
+    status, cases = rig.gate("main")
+    assert (status, cases[SMALL]["pairs"], cases[LARGE]["pairs"]) == (0, 4, 8)
+
+
+def test_noise_is_inconclusive_with_advice_and_fails_only_under_strict(rig):
+    rig.edit("head", {SMALL: NOISY})
+    result = rig.run("gate", "main")
+    assert (result.exit_code, "raise `--threshold`" in result.stdout) == (0, True)
+    assert rig.run("gate", "main", "--strict").exit_code == 4
+
+
+def test_a_spent_budget_still_checks_every_case(rig):
+    rig.edit("head", {LARGE: "wrong: 3 elements differ"})
+    status, cases = rig.gate("main", "--budget", "0.000001s")
+    assert (status, verdicts(cases)) == (1, {LARGE: "broken", SMALL: "inconclusive"})
+    assert cases[SMALL]["pairs"] == 1
+
+
+def test_a_failure_in_a_later_pair_stands(rig):
+    rig.edit("head", {SMALL: [1e-5, 1e-5, "crashed: SIGSEGV", 1e-5]})
+    status, cases = rig.gate("main")
+    assert (status, cases[SMALL]["reason"], cases[LARGE]["verdict"]) == (1, "crashed: SIGSEGV", "same")
+
+
+def test_a_case_broken_only_at_the_base_passes(rig):
+    rig.commit("base", {SMALL: "wrong", LARGE: "absent"})
+    rig.edit("head")
+    status, cases = rig.gate("main")
+    assert (status, verdicts(cases)) == (0, {SMALL: "fixed", LARGE: "new"})
+
+
+def test_a_failed_build_fails_the_gate_with_its_log(rig):
+    rig.commit("base", files={"benchmarks/suite.yaml": f"build: [sh, build.sh]\n{SUITE}", "build.sh": "true"})
+    rig.project.write({"build.sh": "echo no such header; exit 2"})
+    status, cases = rig.gate("main")
+    assert (status, set(verdicts(cases).values())) == (1, {"broken"})
+    assert "no such header" in cases[SMALL]["reason"]
+
+
+def test_comparing_nothing_exits_3(rig):
+    assert rig.run("gate", "main", "--bench", "no such case").exit_code == 3
+    rig.commit("base", {SMALL: "unsupported", LARGE: "absent"})
+    assert rig.run("gate", "main").exit_code == 3
+
+
+def test_the_suite_sets_a_benchmarks_threshold_and_the_option_overrides_it(rig):
+    rig.project.write({"benchmarks/suite.yaml": f"{SUITE}    threshold: 5%\n"})
+    rig.edit("head", {SMALL: 1.04e-5})
+    assert (rig.gate("main")[0], rig.gate("main", "--threshold", "2%")[0]) == (0, 1)
+
+
+@pytest.mark.parametrize(
+    ("option", "value", "way_out"),
+    [
+        ("--threshold", "2", "such as 2%"),
+        ("--threshold", "-1%", "such as 2%"),
+        ("--budget", "nan", "such as 90s"),
+        ("--html", "script.json/page.html", "name another file"),
+    ],
+)
+def test_bad_usage_is_refused_before_any_measuring(rig, option, value, way_out):
+    result = rig.run("gate", "main", option, value)
+    assert (result.exit_code, way_out in result.stderr, rig.calls) == (2, True, [])
+
+
+def test_a_shallow_clone_is_told_how_to_fetch_the_base(rig, tmp_path, monkeypatch):
+    rig.project.git("switch", "-q", "-c", "feature")
+    rig.commit("head")
+    clone = ["clone", "-q", "--depth=1", "--no-single-branch", rig.project.root.as_uri(), tmp_path / "clone"]
+    subprocess.run(["git", *clone], check=True)
+    monkeypatch.chdir(tmp_path / "clone")
+    result = rig.run("gate", "origin/main")
+    assert (result.exit_code, "fetch-depth: 0" in result.stderr) == (2, True)
+
+
+def test_cards_share_the_cases_and_both_sides_of_a_case_stay_on_one(rig):
+    rig.use_cards(2)
+    rig.edit("head", {LARGE: 1.1e-5})
+    assert verdicts(rig.gate("main", "--gpus", "all")[1]) == {LARGE: "slower", SMALL: "same"}
+    places = {(case, card) for _, _, case, card in rig.calls if case}
+    assert places == {(SMALL, "scripted-0"), (LARGE, "scripted-1")}
+
+
+def test_a_case_too_large_for_two_sides_at_once_is_measured_one_side_at_a_time(rig):
+    rig.edit("head", {SMALL: ["crashed: out of memory: 70 GB", *[1e-5] * 9]})
+    assert rig.gate("main", "--bench", SMALL)[1][SMALL]["verdict"] == "same"
+    steps = [what for what, *_ in rig.calls if what in ("prepare", "finish")]
+    assert steps[-4:] == ["prepare", "finish"] * 2
+
+
+def test_on_a_gpu_a_pair_with_unequal_batches_is_measured_again(rig):
+    rig.use_cards(1, "cuda")
+    rig.project.write({"benchmarks/suite.yaml": SUITE.replace("[cpu]", "[cuda]")})
+    rig.edit("head", {SMALL: [{"s": 1.2e-5, "launches": 2}, *[1e-5] * 9]})
+    case = rig.gate("main")[1][SMALL]
+    assert (case["verdict"], case["ratio"], case["pairs"]) == ("same", 1, 4)
+
+
+@pytest.mark.parametrize(("others", "warned"), [(1, False), (2, True)])
+def test_a_stranger_on_the_card_is_reported_and_the_partner_is_not(rig, others, warned):
+    rig.notes = {"other_processes": others}
+    assert ("Another process was on the GPU" in rig.run("gate", "main").stdout) == warned
+
+
+def test_call_counts_say_how_much_slower_the_workload_is(rig):
+    suite = "backends: [cpu]\nbenchmarks:\n  - {name: g, kernel: kernels/copy.py, gemm: {from: calls.log}}\n"
+    calls = "".join(
+        f"rocblas-bench -f gemm -r s -m {m} -n 8 -k 8\n" * count for m, count in ((8, 3), (16, 7))
+    )
+    rig.commit("base", files={"benchmarks/suite.yaml": suite, "calls.log": calls})
+    rig.edit("head", {"g/f32/NN/8x8x8": 1.1e-5})
+    assert "g: the workload is 3.0% slower" in rig.run("gate", "main").stdout
+
+
+def test_the_record_can_be_exported(rig, tmp_path):
+    rig.edit("head", {SMALL: 1.25e-5})
+    (tmp_path / "gate.json").write_text(rig.run("gate", "main", "--json").stdout)
+    result = rig.run("export", "--from", tmp_path / "gate.json", "--format", "miopen")
+    assert f"{SMALL},0.8," in result.stdout
+
+
+def test_a_programs_sides_alternate_and_each_of_its_cases_is_judged(rig, program):
+    rig.edit("head", {"quick": 10.5, "long": 500, "added": 1})
+    status, cases = rig.gate("main")
+    assert (status, verdicts(cases)) == (
+        1,
+        {"client/quick": "slower", "client/added": "new", "client/long": "same"},
+    )
+    assert program.read_text().split() == ["base", "head", "head", "base"] * 3
+    assert cases["client/long"]["pairs"] == 4
+
+
+def test_a_program_that_fails_or_drops_a_case_breaks_the_gate(rig, program):
+    rig.edit("head", {"error": "no such kernel"})
+    status, cases = rig.gate("main")
+    assert (status, verdicts(cases)) == (1, {"client/quick": "broken", "client/long": "broken"})
+    assert "no such kernel" in cases["client/long"]["reason"]
+    rig.edit("head", {"quick": 10})
+    assert verdicts(rig.gate("main")[1]) == {"client/long": "broken", "client/quick": "same"}
+
+
+def test_bisect_follows_one_case_of_a_program(rig, program):
+    commits = [rig.commit(str(us), {"quick": us, "long": 500}) for us in (10, 11)]
+    result = rig.run("bisect", "HEAD~2", "HEAD", "--bench", "client/quick", "--json")
+    assert [culprit["commit"] for culprit in json.loads(result.stdout)["culprits"]] == commits[1:]

@@ -1,0 +1,73 @@
+"""Feeds noise to the gate's real decision code, with no device."""
+
+import gzip
+import json
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+
+from gpubench.analysis.rule import LOOKS, pair_ratio
+from gpubench.analysis.tally import Tally
+from gpubench.analysis.verdicts import judge
+from gpubench.model.results import Measurement, Round
+
+# 38 pairs of fresh processes running the same code on an H100, each as 10 turns of 3 samples.
+RECORDING = Path(__file__).with_name("h100-noise.json.gz")
+
+
+@cache
+def recorded_ratios():
+    """One row per pair and one column per graph-timed case, from as many samples as the gate takes."""
+    pairs = [pair["interleaved"] for pair in json.loads(gzip.decompress(RECORDING.read_bytes()))["pairs"]]
+    cases = [case for case in pairs[0] if case.endswith("/graph")]
+
+    def ratio(sides):
+        return pair_ratio(*([turn[:2] for turn in sides[side][:6]] for side in "ab"))
+
+    return np.array([[ratio(pair[case]) for case in cases] for pair in pairs])
+
+
+def recorded(random, cases):
+    """Whole pairs are drawn, so that what disturbed several cases at once still does."""
+    ratios = recorded_ratios()
+    groups = [ratios[random.integers(len(ratios), size=LOOKS[-1])] for _ in range(-(-cases // 8))]
+    return np.hstack(groups)[:, :cases]
+
+
+def two_modes(random, cases, gap=0.024):
+    """Every tenth case has a slow mode, which a process takes half the time."""
+    modes = random.integers(2, size=(2, LOOKS[-1], cases)) * (np.arange(cases) % 10 == 0)
+    return np.exp(gap * (modes[0] - modes[1]) + random.normal(0, 0.002, (LOOKS[-1], cases)))
+
+
+def heavy_tails(random, cases):
+    """Student's t with two degrees of freedom has no variance at all."""
+    return np.exp(0.002 * random.standard_t(2, (LOOKS[-1], cases)))
+
+
+def gate(ratios):
+    """The comparisons that a gate would reach, given a row of ratios per pair."""
+    sides = [Measurement(f"b/{n}", None, "ok", rounds=(Round((1.0,), "m"),)) for n in range(ratios.shape[1])]
+    tally, wanted = Tally(), [side.case for side in sides]
+    for row in ratios.tolist():
+        for column in (int(case[2:]) for case in wanted):
+            tally.add(sides[column], sides[column], row[column], 0.01)
+        if not (wanted := tally.undecided()):
+            break
+    return judge(tally.evidence)
+
+
+def scores(noise, cases, runs, seed=0):
+    """Of unchanged runs, and of a tenth as many in which every case is 2% slower."""
+    random = np.random.default_rng(seed)
+    quiet = [gate(noise(random, cases)) for _ in range(runs)]
+    slowed = [case for _ in range(max(1, runs // 10)) for case in gate(1.02 * noise(random, cases))]
+    unchanged = [case for run in quiet for case in run]
+    return {
+        "false alarms": np.mean([any(c.verdict in ("slower", "faster") for c in run) for run in quiet]),
+        "caught": np.mean([case.verdict == "slower" for case in slowed]),
+        "inconclusive": np.mean([case.verdict == "inconclusive" for case in unchanged]),
+        "pairs": np.mean([len(case.pair_ratios) for case in unchanged]),
+        "pairs if slower": np.mean([len(case.pair_ratios) for case in slowed]),
+    }
