@@ -30,8 +30,9 @@ class Branch:
     def is_from_git(self) -> bool:
         return self.name not in (BY_DATE, ELSEWHERE)  # no branch's name has a space
 
-    def unmeasured_between(self, good: int, bad: int) -> int:
-        return self.depths[bad] - self.depths[good] - 1
+    def unmeasured_between(self, good: int, bad: int) -> int | None:
+        """None where only the measured commits are known."""
+        return self.depths[bad] - self.depths[good] - 1 if self.is_from_git else None
 
     def position_of_tag(self, tag: str) -> int:
         """The last measured commit that the tag holds, or -1."""

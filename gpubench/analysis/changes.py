@@ -18,9 +18,10 @@ Kind = Literal["broken", "slower", "faster"]
 State = Literal["open", "suspect", "accepted", "noise", "recovered", "improved"]
 
 _CONFIRMING_POINTS = 3
-_NEAR_POINTS = 9  # on each side
+_CREEP_POINTS = 9  # on each side
 _CREEP_ERRORS = 4  # standard errors, since every case is tested
-_GRADUAL_ERRORS = 3
+_GRADUAL_CHI_SQUARE = 6  # odds of twenty to one
+_OUTLIER_NOISES = 3
 _MEDIAN_ERROR = 1.25  # a median's standard error over a mean's
 
 
@@ -70,10 +71,10 @@ def creep_since(trend: Trend, position: int, threshold: float | None) -> Creep |
     old = next(segment for segment in reversed(stretch.segments) if segment.first <= position)
     new = stretch.segments[-1]
     # Neither window may reach across a step.
-    then = values[:split][positions[:split] >= old.first][-_NEAR_POINTS:]
-    now = values[split:][-min(_NEAR_POINTS, new.count) :]
+    then = values[:split][positions[:split] >= old.first][-_CREEP_POINTS:]
+    now = values[split:][-min(_CREEP_POINTS, new.count) :]
     ratio = trend.ratio(median(then), median(now))
-    error = _error_of_difference(stretch, len(then), len(now))
+    error = _MEDIAN_ERROR * stretch.noise * math.sqrt(1 / len(then) + 1 / len(now))
     if ratio - 1 < max(threshold or DEFAULT_THRESHOLD, _CREEP_ERRORS * error):
         return None
     return Creep(trend, ratio, trend.ratio(old.level, new.level))
@@ -100,17 +101,16 @@ def _step(trend: Trend, stretch: Stretch, before: Segment, later: list[Segment])
 
 
 def _is_gradual(trend: Trend, stretch: Stretch, before: Segment, after: Segment) -> bool:
-    """Levels fit a slope with stairs. Close to a true step, the points differ as much as the levels do."""
+    """Levels fit a slope with stairs. Then a line fits two neighbours clearly better than they do."""
     split = int(np.searchsorted(trend.points["commit"][stretch.rows], after.first))
-    counts = [min(_NEAR_POINTS, (segment.count + 1) // 2) for segment in (before, after)]
-    near = np.log(trend.points["value"][stretch.rows[split - counts[0] : split + counts[1]]])
-    size = math.log(after.level / before.level)
-    missing = abs(size) - math.copysign(1, size) * (median(near[counts[0] :]) - median(near[: counts[0]]))
-    return missing > max(abs(size) / 3, _GRADUAL_ERRORS * _error_of_difference(stretch, *counts))
-
-
-def _error_of_difference(stretch: Stretch, count: int, other_count: int) -> float:
-    return _MEDIAN_ERROR * stretch.noise * math.sqrt(1 / count + 1 / other_count)
+    logs = np.log(trend.points["value"][stretch.rows[split - before.count : split + after.count]])
+    stairs = np.repeat(np.log([before.level, after.level]), [before.count, after.count])
+    reach = _OUTLIER_NOISES * stretch.noise + np.ptp(stairs) / 2
+    logs = logs.clip(stairs - reach, stairs + reach)
+    places = np.arange(len(logs)) - (len(logs) - 1) / 2
+    line = logs.mean() + places * (places * logs).sum() / (places**2).sum()
+    stairs_misfit = sum(len(part) * part.var() for part in np.split(logs, [before.count]))
+    return bool(stairs_misfit - ((logs - line) ** 2).sum() > _GRADUAL_CHI_SQUARE * stretch.noise**2)
 
 
 def _lasting_failure(trend: Trend, contexts: Sequence[Context]) -> Change | None:

@@ -28,7 +28,7 @@ def explain(
     controls: Sequence[Trend],
     contexts: Sequence[Context],
 ) -> Explanation:
-    """`siblings` are all the cases of the benchmarks that changed, and `controls` those of the vendor's BLAS."""
+    """`siblings` are all cases of the benchmarks that changed, and `controls` the vendor's BLAS."""
     causes = _causes(changes, contexts)
     if changes[0].kind == "broken":
         return Explanation([], [], causes)
@@ -47,7 +47,7 @@ def _shapes(changes: Sequence[Change], measured: list[Trend]) -> list[str]:
     cases = (trend.case for trend in measured)
     # asv's own cases have no shape that we know of, and are summed up by benchmark.
     named = ((one.id if one.problem else one.benchmark, one.problem, ratios.get(one.id)) for one in cases)
-    return _shortened([str(group) for group in summarize_shapes(named)])
+    return _shortened([str(group) for group in summarize_shapes(named) if group.shape or group.total > 1])
 
 
 def _workloads(around: list[tuple[Trend, tuple[float, float]]]) -> list[tuple[str, float]]:

@@ -56,7 +56,7 @@ class Finding:
         return max((change.good for change in self.changes if change.good is not None), default=None)
 
     @property
-    def unmeasured(self) -> int:
+    def unmeasured(self) -> int | None:
         """Commits just before `commit` that could as well be the cause."""
         return 0 if self.good is None else self.branch.unmeasured_between(self.good, self.position)
 
@@ -123,7 +123,10 @@ def _bisect(branch: Branch, change: Change, contexts: Sequence[Context]) -> str 
     if change.good is None or change.kind == "faster" or change.is_gradual:
         return None
     good, bad, case = branch.commits[change.good].short, branch.commits[change.bad].short, change.trend.case
+    if case.benchmark.startswith("imported."):  # no suite says how to measure it again
+        return None
     if contexts[change.trend.points["context"][-1]].verified is None:  # a plain asv benchmark
         inverted = ["--invert"] if change.trend.better == "higher" else []
-        return shlex.join(["asv", "find", *inverted, f"{good}..{bad}", f"^{re.escape(case.id)}$"])
+        pattern = re.sub(r"[][(){}^$*+?|\\]", r"\\\g<0>", case.id).replace("'", ".")  # readable in a shell
+        return shlex.join(["asv", "find", *inverted, f"{good}..{bad}", f"^{pattern}$"])
     return shlex.join(["gpubench", "bisect", good, bad, "--bench", case.id])

@@ -89,7 +89,7 @@ def _series(history: History, source: Source, branch: Branch) -> list[Points]:
 def _fit(points: Points, methods: NDArray[np.intp], hints: Sequence[int]) -> list[Stretch]:
     measured = np.flatnonzero(points["value"] > 0).astype(np.int32)
     used = methods[points["context"][measured]]
-    stretches = [_fit_stretch(points, measured[used == method], hints) for method in np.unique(used)]
+    stretches = [_fit_stretch(points, measured[used == method], hints) for method in set(used.tolist())]
     return sorted(stretches, key=lambda stretch: stretch.rows[-1])
 
 

@@ -3,7 +3,7 @@ from typing import Unpack, get_args
 import click
 
 from gpubench.cli import history_options, options
-from gpubench.report.findings import count_of
+from gpubench.model.wording import counted
 from gpubench.store.triage import Decision, add_acks
 from gpubench.workflows.ack import acks_for, choose
 
@@ -40,6 +40,6 @@ def command(
     findings = choose(review, commit, bench)
     path = add_acks(project.store.folder, acks_for(findings, decision, note, whole=not bench))
     for finding, changes in findings:
-        cases = count_of(len(changes), "case")
+        cases = counted(len(changes), "case")
         click.echo(f"{finding.commit.short} on {finding.machine}: {cases} marked as {decision}")
     click.echo(f"Recorded in {path}")

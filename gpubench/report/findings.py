@@ -11,13 +11,10 @@ from gpubench.analysis.changes import Change
 from gpubench.analysis.findings import Finding
 from gpubench.analysis.review import Review
 from gpubench.model.units import format_figure, format_seconds
+from gpubench.model.wording import counted, printable
 
 _SHOWN_CASES = 8
 _STYLES = {"open": "bold red", "suspect": "bold yellow", "recovered": "green", "improved": "green"}
-
-
-def count_of(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def percent(ratio: float) -> str:
@@ -36,7 +33,7 @@ def headline(findings: Sequence[Finding]) -> str:
         "breakage": count("broken", "open"),
         "suspect": count("slower", "suspect"),
     }
-    return ", ".join(count_of(total, noun) for noun, total in counts.items() if total) or "No open regression"
+    return ", ".join(counted(total, noun) for noun, total in counts.items() if total) or "No open regression"
 
 
 def identity(finding: Finding) -> tuple[str, ...]:
@@ -47,7 +44,7 @@ def identity(finding: Finding) -> tuple[str, ...]:
 def title(finding: Finding) -> str:
     """Of the cases that share the finding's state."""
     changes = [change for change in finding.changes if change.state == finding.state]
-    cases = count_of(len(changes), "case")
+    cases = counted(len(changes), "case")
     if finding.kind == "broken":
         return f"{cases} failing"
     least, most = (percent(change.ratio or 1) for change in (changes[-1], changes[0]))
@@ -55,7 +52,8 @@ def title(finding: Finding) -> str:
         change.trend.case.unit == "seconds" or change.trend.better == "higher" for change in changes
     )
     word = finding.kind if is_speed else {"slower": "worse", "faster": "better"}[finding.kind]
-    return f"{cases} {'gradually ' * finding.is_gradual}{word}, {most if least == most else f'{least} to {most}'}"
+    sizes = most if least == most else f"{least} to {most}"
+    return f"{cases} gradually {word}, {sizes}" if finding.is_gradual else f"{cases} {word}, {sizes}"
 
 
 def place(finding: Finding) -> str:
@@ -82,6 +80,8 @@ def _range(finding: Finding) -> str:
         return "a drift over many commits around this one, which is not alone to blame"
     if finding.unmeasured:
         return f"any of {finding.unmeasured + 1} commits, of which only the last was measured"
+    if finding.unmeasured is None and finding.good is not None:
+        return f"this commit, or one that was not measured since {finding.branch.commits[finding.good].short}"
     return ""
 
 
@@ -107,9 +107,7 @@ def findings_text(review: Review, everything: bool) -> Text:
     lines += _creep_lines(review)
     series = sum(len(track.trends) for track in review.tracks if track.branch.is_one_line)
     commits = len({commit.hash for track in review.tracks for commit in track.branch.commits})
-    lines.append(
-        Text(f"{headline(review.findings)} in {series:,} series over {count_of(commits, 'commit')}.")
-    )
+    lines.append(Text(f"{headline(review.findings)} in {series:,} series over {counted(commits, 'commit')}."))
     return Text("\n").join(lines)
 
 
@@ -157,9 +155,7 @@ def _entry(finding: Finding, change: Change) -> dict[str, Any]:
     return entry | {
         "state": change.state,
         "previous_commit": None if good is None else branch.commits[good].hash,
-        "unmeasured": branch.unmeasured_between(good, change.bad)
-        if branch.is_from_git and good is not None
-        else None,
+        "unmeasured": None if good is None else branch.unmeasured_between(good, change.bad),
         "machine": finding.machine,
         "branch": _branch_name(branch),
         "causes": finding.explanation.causes,
@@ -202,14 +198,9 @@ def _levels(change: Change) -> str:
 def _creep_lines(review: Review) -> Iterator[Text]:
     for track in review.tracks:
         for tag, found in track.creep.items():
-            summary = f"{count_of(len(found), 'case')} slower on {track.source.name}"
+            summary = f"{counted(len(found), 'case')} slower on {track.source.name}"
             yield Text.assemble((f"SINCE {tag}", "bold"), f"  {summary}")
             for one in found:
                 cause = "no step" if one.ratio_of_steps == 1 else f"steps make {percent(one.ratio_of_steps)}"
                 yield Text(printable(f"  {percent(one.ratio):>7}  {one.trend.case.id}  ({cause})"))
             yield Text()
-
-
-def printable(text: str) -> str:
-    """A commit's subject may hold a terminal's escape codes, which XML cannot hold either."""
-    return "".join(character if character.isprintable() else " " for character in text)

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
+from numpy.typing import NDArray
 
 from gpubench.stats.partition import Floats, partition
 
@@ -130,9 +131,9 @@ def _candidate_levels(scaled: Floats) -> Floats:
     return np.asarray(grid * spacing)
 
 
-def _bins(residuals: Floats) -> np.ndarray:
+def _bins(residuals: Floats) -> NDArray[np.intp]:
     limit = _RESIDUALS[-1]
-    return ((residuals.clip(-limit, limit) + limit) * _BINS_PER_NOISE + 0.5).astype(np.intp)
+    return np.asarray((residuals.clip(-limit, limit) + limit) * _BINS_PER_NOISE + 0.5, dtype=np.intp)
 
 
 def _learned_loss(residuals: Floats) -> Floats:

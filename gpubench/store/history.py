@@ -1,8 +1,10 @@
 """Reads a whole results folder into columns."""
 
 import math
+from array import array
 from collections import defaultdict
-from collections.abc import Hashable
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -10,7 +12,7 @@ import orjson
 
 from gpubench.model.case import benchmark_of
 from gpubench.model.machine import Machine
-from gpubench.model.results import Commit, Notes
+from gpubench.model.results import Commit, Status
 from gpubench.store.asv_file import AsvFile, Row
 from gpubench.store.asv_names import VERSION
 from gpubench.store.files import MALFORMED
@@ -23,7 +25,13 @@ from gpubench.store.store import Store
 _FLEETING_NOTES = ("power_w", "temperature_c", "extra")
 # For a benchmark that benchmarks.json no longer lists, asv's naming rule still gives the unit.
 _UNITS_BY_PREFIX = {"time": "seconds", "timeraw": "seconds", "mem": "bytes", "peakmem": "bytes"}
-_ASV_FAILURE = "it failed under asv, which stores no reason"
+_ASV_REASONS = {
+    "crashed": "it failed under asv, which stores no reason",
+    "implausible": "the value is infinite",
+}
+_UNKNOWN = array("f", [math.nan])
+
+_ContextKey = tuple[Status, str, str, bool | None, bytes]  # a Context's fields, with the notes as JSON
 
 
 def read_history(store: Store, machines: list[Machine], warn: Warn) -> History:
@@ -51,7 +59,7 @@ class _Shared:
         self.contexts: list[Context] = []
         self._benchmarks = benchmarks
         self._commit_indices: dict[str, int] = {}
-        self._context_indices: dict[Hashable, int] = {}
+        self._context_indices: dict[_ContextKey, int] = {}
 
     def commit(self, commit: Commit) -> int:
         index = self._commit_indices.setdefault(commit.hash, len(self.commits))
@@ -59,11 +67,10 @@ class _Shared:
             self.commits.append(commit)
         return index
 
-    def context(self, status: Any, method: str, reason: str, verified: bool | None, notes: Any) -> int:
-        key = (status, method, reason, verified, orjson.dumps(notes))
+    def context(self, key: _ContextKey) -> int:
         index = self._context_indices.setdefault(key, len(self.contexts))
         if index == len(self.contexts):
-            self.contexts.append(Context(status, str(method), str(reason), verified, notes))
+            self.contexts.append(Context(*key[:-1], orjson.loads(key[-1])))
         return index
 
     def unit(self, name: str) -> str:
@@ -76,7 +83,7 @@ class _SourceReader:
         self._shared = shared
         self._cases: list[StoredCase] = []
         self._indices: dict[str, int] = {}
-        self._row_indices: dict[tuple[str, ...], list[int]] = {}
+        self._row_indices: dict[tuple[str, ...], array[int]] = {}
         self._described: dict[int, tuple[float, Json]] = {}  # each case's newest problem and weight
         self._files: list[tuple[float, Points]] = []
 
@@ -85,23 +92,27 @@ class _SourceReader:
         return any(len(points) for _, points in self._files)
 
     def add(self, file: AsvFile) -> None:
-        columns: dict[str, list[Any]] = defaultdict(list)
-        machine_notes = Notes(extra={key: str(value) for key, value in file.params.items() if value})
+        # Typed arrays become numpy's without a look at each item; asv's own columns may hold None.
+        cases, contexts, errors = array("i"), array("i"), array("f")
+        values: list[float | None] = []
+        lows, highs = values.copy(), values.copy()
+        setting = orjson.dumps({"extra": {key: str(value) for key, value in file.params.items() if value}})
         for name, row in file.rows.items():
-            indices = self._indices_of(name, row)
-            columns["case"] += indices
-            columns["value"] += row.column("result")
-            columns["low"] += row.column("stats_q_25")
-            columns["high"] += row.column("stats_q_75")
-            if row.version == VERSION:
-                columns["context"] += self._our_contexts(file, row, indices)
-                columns["error"] += map(_spread_of_rounds, row.column("samples"))
+            version, results, indices = row.version, row.column("result"), self._indices_of(name, row)
+            cases += indices
+            values += results
+            lows += row.column("stats_q_25")
+            highs += row.column("stats_q_75")
+            if version == VERSION and file.details:
+                contexts.extend(self._our_contexts(file, row, indices))
+                errors.extend(map(_spread_of_rounds, row.column("samples")))
             else:
-                columns["context"] += self._asv_contexts(row, machine_notes)
-                columns["error"] += [math.nan] * len(indices)
-        points = np.empty(len(columns["case"]), POINT)
-        for name, values in columns.items():
-            points[name] = np.array(values, dtype=float).reshape(len(points))
+                contexts += self._asv_contexts(version, results, setting)
+                errors += _UNKNOWN * len(indices)
+        points = np.empty(len(cases), POINT)
+        points["case"], points["context"], points["error"] = cases, contexts, errors
+        for name, column in (("value", values), ("low", lows), ("high", highs)):
+            points[name] = np.fromiter(column, float, len(column))
         points["value"][np.isinf(points["value"])] = math.nan
         points["commit"] = self._shared.commit(file.commit)
         self._files.append((max((row.started_at for row in file.rows.values()), default=0), points))
@@ -121,7 +132,7 @@ class _SourceReader:
         points = points.take(np.lexsort((points["commit"], points["case"])))
         return _merge_repeats(points, self._shared.contexts)
 
-    def _indices_of(self, name: str, row: Row) -> list[int]:
+    def _indices_of(self, name: str, row: Row) -> "array[int]":
         if (indices := self._row_indices.get(row.cases)) is None:
             for case in row.cases:
                 if self._indices.setdefault(case, len(self._cases)) == len(self._cases):
@@ -130,39 +141,31 @@ class _SourceReader:
                         (benchmark_of(case), "seconds") if is_ours else (name, self._shared.unit(name))
                     )
                     self._cases.append(StoredCase(case, *described))
-            indices = self._row_indices[row.cases] = [self._indices[case] for case in row.cases]
+            indices = self._row_indices[row.cases] = array("i", map(self._indices.__getitem__, row.cases))
         return indices
 
-    def _our_contexts(self, file: AsvFile, row: Row, indices: list[int]) -> list[int]:
-        if not file.details:  # stock asv saved the file without our plugin, and there is no journal
-            return self._asv_contexts(row, Notes())
-        contexts = []
+    def _our_contexts(self, file: AsvFile, row: Row, indices: Sequence[int]) -> Iterator[int]:
         for case, index, value in zip(row.cases, indices, row.column("result"), strict=True):
-            details = file.details.get(case) or {"status": _asv_status(value)}
+            details = file.details.get(case, {})
             get = details.get
-            notes = {key: note for key, note in get("notes", {}).items() if key not in _FLEETING_NOTES}
-            status, verified = details["status"], get("verified", False)
-            contexts.append(
-                self._shared.context(status, get("method", ""), get("reason", ""), verified, notes)
-            )
             if "problem" in details and file.commit.date >= self._described.get(index, (-math.inf,))[0]:
                 self._described[index] = (file.commit.date, details)
-        return contexts
+            notes = {key: note for key, note in get("notes", {}).items() if key not in _FLEETING_NOTES}
+            status = get("status") or _asv_status(value)
+            key = (status, get("method", ""), get("reason", ""), get("verified", False), orjson.dumps(notes))
+            yield self._shared.context(key)
 
-    def _asv_contexts(self, row: Row, notes: Notes) -> list[int]:
+    def _asv_contexts(self, version: str | None, values: list[Any], setting: bytes) -> "array[int]":
         """To asv, a benchmark's version is what a method is to us."""
-        method = f"asv version {row.version[:12]}" if row.version else "asv"
-
-        def context(status: str) -> int:
-            return self._shared.context(status, method, _ASV_FAILURE * (status == "crashed"), None, notes)
-
-        values = row.column("result")
-        if None not in values and math.isfinite(sum(values)):
-            return [context("ok")] * len(values)
-        return [context(_asv_status(value)) for value in values]
+        method = f"asv version {version[:12]}" if version else "asv"
+        with suppress(TypeError):  # a failure
+            if math.isfinite(sum(values)):
+                return array("i", [self._shared.context(("ok", method, "", None, setting))]) * len(values)
+        keys = ((one, method, _ASV_REASONS.get(one, ""), None, setting) for one in map(_asv_status, values))
+        return array("i", map(self._shared.context, keys))
 
 
-def _asv_status(value: float | None) -> str:
+def _asv_status(value: float | None) -> Status:
     if value is None:
         return "crashed"
     return "ok" if math.isfinite(value) else "unsupported" if math.isnan(value) else "implausible"
@@ -182,7 +185,7 @@ def _merge_repeats(points: Points, contexts: list[Context]) -> Points:
         return points
     starts = np.flatnonzero(np.r_[True, ~is_repeat])
     ends = np.r_[starts[1:], len(points)]
-    merged = points.take(ends - 1)
+    merged: Points = points.take(ends - 1)
     for index in np.flatnonzero(ends - starts > 1):
         runs = points[starts[index] : ends[index]]
         if len(runs := runs[~np.isnan(runs["value"])]):

@@ -1,10 +1,12 @@
 """What people decided about findings: one line each, only ever appended, so that git can merge them."""
 
+import io
 import os
 import re
 import shlex
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from itertools import islice
 from pathlib import Path
 from typing import Literal, cast, get_args
 
@@ -60,17 +62,19 @@ def add_acks(results_dir: Path, acks: list[Ack]) -> Path:
 def _parse(line: str) -> Ack:
     if len(line) > _LONGEST_LINE:
         raise ValueError(f"it is longer than {_LONGEST_LINE:,} characters")
+    rest = io.StringIO(line)
+    columns = shlex.shlex(rest, posix=True)
+    columns.whitespace_split, columns.commenters = True, ""
     try:
-        date, decision, commits, machine, case, *note = shlex.split(line)
+        date, decision, commits, machine, case = islice(columns, 5)
     except ValueError:
         raise ValueError("it has an open quote or fewer than five columns") from None
+    note = rest.read().strip()  # so it needs no quotes
     if decision.lower() not in get_args(Decision):
         raise ValueError(f"'{decision}' is not one of {', '.join(get_args(Decision))}")
     if not (found := _COMMITS.fullmatch(commits.lower())):
         raise ValueError(f"'{commits}' is not a commit hash of at least 7 digits")
-    return Ack(
-        _date(date), cast(Decision, decision.lower()), found[1], found[2], machine, case, " ".join(note)
-    )
+    return Ack(_date(date), cast(Decision, decision.lower()), found[1], found[2], machine, case, note)
 
 
 def _date(text: str) -> datetime:
@@ -83,7 +87,7 @@ def _date(text: str) -> datetime:
 
 def _line(ack: Ack) -> str:
     commits = "..".join(commit[:12] for commit in (ack.good, ack.bad) if commit)
-    texts = shlex.join([ack.machine, ack.case, " ".join(ack.note.split())])
+    texts = " ".join([shlex.join([ack.machine, ack.case]), *ack.note.split()])
     return f"{ack.date:%Y-%m-%dT%H:%M:%SZ} {ack.decision} {commits} {texts}\n"
 
 

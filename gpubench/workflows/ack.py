@@ -1,6 +1,5 @@
 """Recording a decision about the findings at a commit."""
 
-import re
 from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
 
@@ -8,6 +7,7 @@ from gpubench.analysis.changes import Change
 from gpubench.analysis.findings import Finding
 from gpubench.analysis.review import Review
 from gpubench.model.errors import InputError
+from gpubench.model.patterns import matching
 from gpubench.store.triage import ANY, Ack, Decision
 
 _LONGEST_NOTE = 2000
@@ -64,17 +64,5 @@ def _scopes(finding: Finding, changes: list[Change], whole: bool) -> Iterator[tu
 
 def _selected(changes: list[Change], patterns: Sequence[str]) -> list[Change]:
     standing = [change for change in changes if change.state != "recovered"]
-    ids = [change.trend.case.id for change in standing]
-    wanted = {case for pattern in patterns for case in _matching(pattern, ids)}
-    return [change for change in standing if not patterns or change.trend.case.id in wanted]
-
-
-def _matching(pattern: str, ids: list[str]) -> list[str]:
-    if pattern in ids:
-        return [pattern]
-    try:
-        return list(filter(re.compile(pattern).search, ids))
-    except re.error as error:
-        raise InputError(
-            f"--bench '{pattern}' is neither a case's id nor a regular expression ({error})"
-        ) from None
+    wanted = matching(patterns, {change.trend.case.id for change in standing})
+    return [change for change in standing if change.trend.case.id in wanted]

@@ -61,7 +61,7 @@ def review(project: Project, request: Request, say: Say) -> Review:
         notices.append(message)
         say(message)
 
-    history = read_history(project.store, _machines(project, request.machine), note)
+    history = read_history(project.store, _machines(project, request.machine, note), note)
     if not history.sources:
         raise CannotMeasure(
             f"no results in {project.store.folder}; measure some with `gpubench run`, "
@@ -82,16 +82,21 @@ def review(project: Project, request: Request, say: Say) -> Review:
     is_named = is_ours or project.store.folder == project.config.results_dir
     name = project.config.project if is_named else project.store.folder.parent.name
     url = project.commit_url if is_ours else project.config.commit_url if is_named else None
-    return Review(name, url, history.contexts, tracks, project.store.warnings + notices)
+    # The site may be public, and this machine's paths mean nothing there.
+    prefix, short = f"{project.store.folder}/", f"{project.store.folder.name}/"
+    shown = [message.replace(prefix, short) for message in project.store.warnings + notices]
+    return Review(name, url, history.contexts, tracks, shown)
 
 
-def _machines(project: Project, name: str | None) -> list[Machine]:
+def _machines(project: Project, name: str | None, say: Say) -> list[Machine]:
     machines = project.store.machines()
     if not name or not machines:
         return machines
     # When measuring, the device's model is appended to the name.
     exact = [machine for machine in machines if machine.name == name]
     if chosen := exact or [machine for machine in machines if machine.name.startswith(f"{name}-")]:
+        if others := [machine.name for machine in machines if machine not in chosen]:
+            say(f"Left out by --machine or GPUBENCH_MACHINE: {', '.join(others)}.")
         return chosen
     raise InputError(f"no results for the machine '{name}'; {suggest(name, (one.name for one in machines))}")
 
@@ -116,9 +121,9 @@ def _order(project: Project, history: History, say: Say) -> tuple[list[Branch], 
         say(f"{_BY_DATE} {UNSHALLOW}.")
         return [order_by_date(history.commits, known, repo.tags(), say)], True
     for name in missing:
-        say(f'The branch {name} is not in {repo.root}; fetch it, or mend "branches" in asv.conf.json.')
+        say(f'The branch {name} is not in this repository; fetch it, or mend "branches" in asv.conf.json.')
     if not is_ours:
-        say(f"{_BY_DATE} none of them is on {' or '.join(project.config.branches)} in {repo.root}.")
+        say(f"{_BY_DATE} none of them is on {' or '.join(project.config.branches)} in this repository.")
         return [order_by_date(history.commits, [], {}, say)], False
     return order_by_parents(history.commits, lines, repo.tags(), say), True
 

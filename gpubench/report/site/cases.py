@@ -80,7 +80,7 @@ def _sparkline(trend: Trend) -> str:
     )  # a fresh jump
     span = max(np.ptp(means), _FLAT_NOISES * stretch.noise)
     heights = (means - (means.min() + means.max()) / 2) / span + 0.5
-    return (np.rint(heights * (_SPARK_HEIGHTS - 1)).astype(np.uint8) + ord("0")).tobytes().decode()
+    return "".join(chr(ord("0") + round(height * (_SPARK_HEIGHTS - 1))) for height in heights.tolist())
 
 
 def _failed_runs(trend: Trend, contexts: Sequence[Context]) -> list[list[int]]:

@@ -44,16 +44,17 @@ def _index(review: Review, branches: list[Branch]) -> Json:
                 "isCpu": track.source.machine.backend == "cpu",
                 "bytesPerS": track.source.machine.card.bytes_per_s,
                 "caseCount": len(track.trends),
-                **_newest_positions(track),
+                **_positions(track),
             }
             for number, track in enumerate(review.tracks)
         ],
     }
 
 
-def _newest_positions(track: Track) -> Json:
+def _positions(track: Track) -> Json:
     positions = sorted({int(position) for trend in track.trends for position in trend.points["commit"][-2:]})
-    return {"newest": positions[-1], "previous": positions[-2:][0]}
+    oldest = min(int(trend.points["commit"][0]) for trend in track.trends)
+    return {"oldest": oldest, "previous": positions[-2:][0], "newest": positions[-1]}
 
 
 def _branch(review: Review, branch: Branch) -> Json:

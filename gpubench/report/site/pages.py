@@ -14,6 +14,7 @@ import jinja2
 
 from gpubench.analysis.findings import Finding
 from gpubench.analysis.review import Review
+from gpubench.model.wording import printable
 from gpubench.report import findings as words
 from gpubench.report.site.data import data_files
 from gpubench.report.site.folder import ENTRY_FILES, new_build
@@ -50,7 +51,7 @@ def _write_entry_files(review: Review, build: Path) -> None:
         autoescape=True,
         trim_blocks=True,
         lstrip_blocks=True,
-        finalize=lambda value: words.printable(str(value)),
+        finalize=lambda value: printable(str(value)),
     )
     entries = {entry["id"]: entry for entry in _feed_entries(review)}  # branches share their early findings
     values = {
@@ -68,11 +69,11 @@ def _write_entry_files(review: Review, build: Path) -> None:
 
 def _feed_entries(review: Review) -> Iterator[dict[str, Any]]:
     for finding in review.findings[:_FEED_ENTRIES]:
-        commit = finding.commit
+        commit, place = finding.commit, words.place(finding)
         address = {"branch": finding.branch.name, "machine": finding.machine, "finding": commit.short}
         yield {
             "id": _feed_id(review.project, *words.identity(finding)),
-            "title": f"[{finding.state}] {words.title(finding)} at {words.place(finding)} on {finding.machine}",
+            "title": f"[{finding.state}] {words.title(finding)} at {place} on {finding.machine}",
             "link": f"index.html#/?{urlencode(address, errors='replace')}",
             "updated": datetime.fromtimestamp(commit.date, UTC).isoformat(timespec="seconds"),
             "lines": [commit.subject, *_case_lines(finding), *map(": ".join, words.remarks(finding))],

@@ -3,30 +3,29 @@
 
 const URGENCY = ["broken", "open", "suspect", "accepted", "noise"];
 
-/** The most pressing state of each case that has one. */
+/** By case id, the most pressing {state, ratio} of each case that has one. */
 function caseStates(track) {
-  const states = new Map();
-  for (const finding of track.branch.findings.filter((one) => one.machine === track.machine)) {
-    for (const { id, state } of finding.changes) {
-      const rank = URGENCY.indexOf(state);
-      if (rank >= 0 && !(URGENCY.indexOf(states.get(id) ?? "noise") < rank)) states.set(id, state);
-    }
-  }
-  for (const testCase of track.cases) if (isFailure(testCase)) states.set(testCase.id, "broken");
-  return states;
+  const changes = track.branch.findings.filter((one) => one.machine === track.machine).flatMap((finding) => finding.changes);
+  const standing = changes.filter(({ state, ratio }) => ratio && URGENCY.includes(state));
+  const failing = track.cases.filter(isFailure).map(({ id }) => ({ id, state: "broken" }));
+  return new Map(sortRows([...standing, ...failing], urgency, true).map((one) => [one.id, one]));
 }
 
-function caseBadges(testCase, state) {
+/** Least is first. */
+function urgency(standing) {
+  return standing ? URGENCY.indexOf(standing.state) + 1 / (1 + (standing.ratio ?? 1)) : URGENCY.length;
+}
+
+function caseBadges(testCase, standing) {
   return [
     testCase.status !== "ok" && badge(isFailure(testCase) ? "broken" : "none", testCase.status.replace("_", " ")),
-    state && state !== "broken" && badge(state),
+    standing?.ratio && badge(standing.state, `${standing.state} ${percent(standing.ratio)}`),
     testCase.status === "ok" && testCase.verified === false && badge("unverified"),
     !testCase.better && badge("none", "not judged"),
   ];
 }
 
 function caseTable(cases, states) {
-  const rank = (row) => (states.has(row.id) ? URGENCY.indexOf(states.get(row.id)) : URGENCY.length);
   const rate = (row) => row.value && usualRate(row);
   const peak = (row) => row.value && metricOf(row, "peak");
   const columns = [
@@ -36,12 +35,12 @@ function caseTable(cases, states) {
     },
     {
       key: "state", label: "State", minor: true, cell: (row) => caseBadges(row, states.get(row.id)),
-      sortBy: (row) => rank(row) + 1 / (1 + (overallRatio(row) ?? 1)),
+      sortBy: (row) => urgency(states.get(row.id)),
     },
-    { label: "History", cell: (row) => sparkline(row.spark, states.get(row.id)) },
+    { label: "History", cell: (row) => [sparkline(row.spark, states.get(row.id)?.state), h("span.phone-only.hint", quantity(row.value, row.unit))] },
     {
-      key: "change", label: "Since first", numeric: true, sortBy: overallRatio,
-      cell: (row) => (row.stretches.at(-1)?.length > 1 ? change(overallRatio(row), !!row.better) : h("span.hint", row.stretches.length ? "level" : NOTHING)),
+      key: "change", label: "Overall", numeric: true, minor: true, sortBy: overallRatio,
+      cell: (row) => (row.stretches.at(-1)?.length > 1 ? change(overallRatio(row), !!row.better) : h("span.hint", row.spark.length > 1 ? "level" : NOTHING)),
     },
     { key: "value", label: "Newest", numeric: true, minor: true, cell: (row) => quantity(row.value, row.unit), sortBy: (row) => row.value },
     cases.some(rate) && {

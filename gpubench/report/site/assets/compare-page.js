@@ -53,7 +53,7 @@ function comparisonTiles(rows) {
   const mean = Math.exp(compared.reduce((sum, row) => sum + Math.log(row.ratio), 0) / compared.length);
   const workloads = [...groupBy(compared.filter((row) => row.testCase.weight), (row) => row.testCase.benchmark)].map(([name, members]) => {
     const total = (side) => members.reduce((sum, row) => sum + row.testCase.weight * row[side].value, 0);
-    return tile(`Workload ${name}`, percent(total("after") / total("before")), `${countOf(members.length, "case")}, weighted by calls`);
+    return tile(`Workload ${name}`, percent(total("after") / total("before")), "weighted by calls");
   });
   const shown = VERDICT_ORDER.filter((verdict) => counts.has(verdict) || ["slower", "faster"].includes(verdict));
   return h("dl.tiles.panel",
@@ -83,7 +83,7 @@ function comparisonTable(rows) {
     side("before", "Base"),
     side("after", "Head"),
     { key: "ratio", label: "Ratio", numeric: true, cell: (row) => row.ratio?.toFixed(3) ?? NOTHING, sortBy: (row) => row.ratio },
-    { label: "Faster · slower", minor: true, cell: bar },
+    { label: h("span.ratio-heading", "faster | slower"), minor: true, cell: bar },
     {
       key: "verdict", label: "Verdict", cell: (row) => [badge(row.verdict, verdictLabel(row.verdict)), isUnverified(row) && badge("unverified")],
       sortBy: (row) => VERDICT_ORDER.indexOf(row.verdict) + 0.5 / (1 + Math.abs(Math.log(row.ratio ?? 1))),

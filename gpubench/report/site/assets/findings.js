@@ -28,21 +28,25 @@ function findingsSection(branch) {
 }
 
 function findingItem(branch, finding, isOpen) {
-  const commit = branch.commits[finding.bad];
-  const good = branch.commits[finding.good];
-  const range = good && commit.depth - good.depth > 1 ? `${good.short}..${commit.short}` : commit.short;
+  const { good, commit, count, name } = placeOf(branch, finding);
   const machine = site.scope.machine && machineLabel(site.index.tracks.find((one) => one.machine === finding.machine));
+  const about = [day(commit.date), count > 1 ? `the last of ${count} commits` : commit.author, machine];
   const item = h("details.finding", { open: isOpen },
     h("summary",
       finding.kind === "broken" && finding.state === "open" ? badge("broken") : badge(finding.state),
-      h("span.what", h("strong", finding.title), h("span.hint", affected(finding), machine && ` · ${machine}`)),
-      h("span.where", h("span", h("span.hash", range), " ", commit.subject), h("span.hint", [day(commit.date), commit.author].filter(Boolean).join(" · "))),
+      h("span.what", h("strong", finding.title), h("span.hint", affected(finding))),
+      h("span.where", h("span", h("span.hash", name), " ", commit.subject), h("span.hint", about.filter(Boolean).join(" · "))),
     ),
   );
   const addBody = () => item.open && item.childElementCount === 1 && item.append(findingBody(finding, commit, good));
   item.addEventListener("toggle", addBody);
   addBody();
   return item;
+}
+
+/** A command that wraps between its words, and not at the dashes of an option. */
+function unbroken(command) {
+  return command.split(" ").map((word, index) => [index > 0 && " ", h("span", word)]);
 }
 
 function affected({ changes }) {
@@ -66,7 +70,7 @@ function findingBody(finding, commit, good) {
     h("div",
       h("dl.facts",
         finding.remarks.map(([label, text]) => [h("dt", label), h("dd", text)]),
-        commands.map(([label, text]) => text && [h("dt", label), h("dd", h("code.command", { tabindex: 0 }, text))]),
+        commands.map(([label, text]) => text && [h("dt", label), h("dd", h("code.command", { tabindex: 0 }, unbroken(text)))]),
       ),
       h("p.links",
         good && h("a", { href: link("compare", { machine, base: good.short, head: commit.short }) }, "Compare all cases"),

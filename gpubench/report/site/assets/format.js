@@ -38,7 +38,7 @@ function ratioOf(testCase, before, after) {
 }
 
 function change(ratio, isJudged = true) {
-  const direction = !isJudged || ratio === 1 ? "none" : ratio > 1 ? "slower" : "faster";
+  const direction = !isJudged || !heatOf(ratio) ? "none" : ratio > 1 ? "slower" : "faster";
   return h("span.change", { "data-direction": direction }, percent(ratio));
 }
 
@@ -54,13 +54,20 @@ function machineLabel(track) {
   return track.isCpu ? `${track.machine} (CPU)` : track.machine;
 }
 
-/** A case's id, which may wrap after each slash. */
+/** A case's id, which may wrap between its parts. */
 function caseName(id) {
-  return id.split(/(?<=[/(,])/).map((part) => [part, h("wbr")]);
+  return id.split(/(?<=[/(,]|\.(?=\D))/).map((part, index) => [index > 0 && h("wbr"), part]);
 }
 
 function caseLink(id, more = {}) {
   return h("a.case", { href: link("case", { id, ...more }) }, caseName(id));
+}
+
+/** Where a finding lies: at one commit, or among several that were not all measured. */
+function placeOf(branch, finding) {
+  const [good, commit] = [branch.commits[finding.good], branch.commits[finding.bad]];
+  const count = good && branch.isFromGit ? commit.depth - good.depth : 1;
+  return { good, commit, count, name: count > 1 ? `${good.short}..${commit.short}` : commit.short };
 }
 
 function commitLink(commit) {

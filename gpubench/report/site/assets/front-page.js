@@ -13,7 +13,7 @@ function frontPage(track) {
     noticeList(site.index.notices),
     track.branch.findings.length > 0 && findingsSection(track.branch),
     track.creep.length > 0 && creepSection(track),
-    section("Cases", `The newest result of each case on ${machineLabel(track)}.`, search, list),
+    section("Cases", `The newest result of each case on ${machineLabel(track)}. Overall is its newest level against its first.`, search, list),
     map,
   ];
 }
@@ -29,7 +29,7 @@ function verdictBanner(track) {
   return h("div.banner", { "data-state": branch.isOneLine ? state : "none" },
     h("div.verdict",
       h("span.mark", { "aria-hidden": "true" }, branch.isOneLine ? { open: "▲", suspect: "?", fine: "✓" }[state] : "i"),
-      h("div", h("h1", branch.isOneLine ? branch.headline : "Commits on no tracked branch"), h("p", verdictSentence(track, standing))),
+      h("div", h("h1", branch.isOneLine ? branch.headline.replace(/(\d) /g, "$1\u00a0") : "Commits on no tracked branch"), h("p", verdictSentence(track, standing))),
     ),
     h("dl.tiles",
       tile(machines.length > 1 ? "Series" : "Cases", series.toLocaleString("en"), `on ${countOf(machines.length, "machine")}`),
@@ -45,13 +45,16 @@ function verdictSentence({ branch, cases }, standing) {
   const worst = slower.find((finding) => finding.state === "open") ?? slower[0] ?? standing[0];
   if (!worst) {
     if (branch.commits.length < 4) return `With ${countOf(branch.commits.length, "commit")} measured, only a large jump could show yet.`;
-    return cases.some((testCase) => testCase.better) ? "No step up is waiting for a decision." : "No unit here has a known direction, so nothing was judged.";
+    return cases.some((testCase) => testCase.better) ? "Nothing has become slower that was not mended or acknowledged." : "No unit here has a known direction, so nothing was judged.";
   }
   const [{ id, ratio }] = worst.changes;
-  const commit = branch.commits[worst.bad];
+  const { commit, count, name } = placeOf(branch, worst);
   const subject = caseLink(id, { machine: site.scope.machine && worst.machine });
-  const what = ratio ? ["The largest is ", change(ratio), " in ", subject] : [subject, " fails"];
-  return [what, " since ", commitLink(commit), commit.subject && [" ", h("q", commit.subject)], "."];
+  const isLargest = worst === slower[0];
+  const what = ratio ? [isLargest ? "The largest is " : "The largest confirmed is ", change(ratio), " in ", subject] : [subject, " fails"];
+  const where = h("a.hash", { href: link("", { finding: commit.short }) }, name);
+  if (count > 1) return [what, `, from one of the ${count} commits in `, where, "."];
+  return [what, ", since ", where, commit.subject && [" ", h("q", commit.subject)], "."];
 }
 
 function noticeList(notices) {

@@ -12,19 +12,19 @@ function heatLegend(...more) {
   const swatch = (heat, label) => h("span.swatch", { "data-heat": heat }, label);
   const sizes = ["", "3", "10", "25"];
   const side = (sign, mark) => sizes.map((size, index) => swatch(sign * (index + 1), size ? `${mark}${size}%` : mark));
-  return h("div.legend", h("span.hint", "faster"), h("span.scale", side(-1, "−").reverse(), swatch(0, "0"), side(1, "+")), h("span.hint", "slower"), more);
+  return h("div.legend", h("span.hint.minor", "faster"), h("span.scale", side(-1, "−").reverse(), swatch(0, "0"), side(1, "+")), h("span.hint.minor", "slower"), more);
 }
 
 function heatMap(track, cases) {
-  const { commits } = track.branch;
-  const windows = [["all", "All"], ...[200, 50].filter((count) => count < commits.length).map((count) => [String(count), `Last ${count}`])];
+  const commits = track.branch.commits.slice(0, track.newest + 1);
+  const windows = [["all", "All"], ...[200, 50].filter((count) => count < commits.length - track.oldest).map((count) => [String(count), `Last ${count}`])];
   const chosen = choice("window", windows);
-  const start = chosen === "all" ? 0 : commits.length - Number(chosen);
+  const start = chosen === "all" ? track.oldest : commits.length - Number(chosen);
   const at = (position) => `${(100 * (position - start)) / (commits.length - start)}%`;
   const rows = cases.map((testCase) => ({ testCase, bars: heatBars(testCase, start) }));
   // Cases that changed at one commit end up together, the newest change on top.
   const newestChange = ({ bars }) => Math.max(-1, ...bars.filter((bar) => bar.isChange).map((bar) => bar.first));
-  const draw = (page) => h("div.heat", heatAxis(track.branch, start, at), page.map((row) => heatRow(row, commits, at)));
+  const draw = (page) => h("div.heat", heatAxis(commits, track.branch.tags, start, at), page.map((row) => heatRow(row, commits, at)));
   return section(
     "Heat map",
     "Each case's fitted level, against its first in view. Measured commits run from left to right.",
@@ -36,7 +36,8 @@ function heatMap(track, cases) {
 function heatBars(testCase, start) {
   const levels = testCase.stretches.flatMap((stretch) => {
     const visible = stretch.filter(([, last]) => last >= start);
-    return visible.map(([first, last, level], index) => {
+    return visible.map(([first, end, level], index) => {
+      const last = index + 1 < visible.length ? visible[index + 1][0] - 1 : end;
       const ratio = ratioOf(testCase, visible[0][2], level);
       const heat = testCase.better ? heatOf(ratio) : 0;
       return { first, last, heat, isChange: index > 0, label: index ? percent(ratio) : "", title: quantity(level, testCase.unit) };
@@ -55,15 +56,15 @@ function heatRow({ testCase, bars }, commits, at) {
       href: link("case", { id: testCase.id, at: commits[first].short }),
       style: `left: ${at(first)}; width: calc(${at(last + 1)} - ${at(first)})`,
       "data-heat": heat, title: text, "aria-label": text, tabindex: isChange ? null : -1,
-    }, h("span", label));
+    }, h("span.whole", label), h("span.brief", heat === "failed" ? "✕" : ["−", "", "+"][Math.sign(heat) + 1]));
   };
   const name = h("a.case", { href: link("case", { id: testCase.id }), title: testCase.id }, h("bdi", testCase.id));
   return [name, h("div.strip", bars.map(drawBar))];
 }
 
-function heatAxis({ commits, tags }, start, at) {
+function heatAxis(commits, tags, start, at) {
   const marks = [];
-  for (const tag of tags.filter((one) => one.position >= start).reverse()) {
+  for (const tag of tags.filter((one) => one.position >= start && one.position < commits.length).reverse()) {
     const hasRoom = !marks.length || marks.at(-1).position - tag.position > (commits.length - start) / 7;
     if (hasRoom) marks.push(tag);
   }

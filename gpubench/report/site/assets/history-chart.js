@@ -44,7 +44,7 @@ function historyFigure(lines, metricKey, [first, last], selected, width) {
   });
   const traces = drawn.flatMap((line, index) => lineTraces(line, index, metricKey, lines.length > 1));
   const marks = [...eventMarks(own, isVisible, (last - first) * (70 / width)), stepMarks(drawn[0], isVisible, (last - first) * (45 / width))];
-  const margin = Math.max(0.5, (last - first) / 80);
+  const margin = Math.max(0.6, (last - first) / 80);
   const title = metric.key === "value" ? [metric.label, unit && `(${unit})`].filter(Boolean).join(" ") : metric.label + (unit === "%" ? " (%)" : "");
   return [traces, {
     showlegend: true,
@@ -68,6 +68,7 @@ function lineTraces({ track, testCase, visible, y }, index, metricKey, isOverlai
     text: points.map((point) => `<b>${plain(describe(point))}</b><br>${point.commit.short} · ${day(point.commit.date)}<br>${plain(point.commit.subject, 60)}`),
     hoverinfo: "text",
   });
+  const depthOf = (position) => track.branch.commits[position].depth;
   const named = (name) => ({ name, showlegend: index === 0 });
   const dots = (points, name, marker) => points.length > 0 && {
     ...at(points, (point) => text(point.value) + (unverified(point) ? ", unverified" : "")),
@@ -83,15 +84,15 @@ function lineTraces({ track, testCase, visible, y }, index, metricKey, isOverlai
     ...[...groupBy(measured.filter((point) => point.low > 0 && point.high > 0), (point) => point.method).values()].map((points, order) => ({
       x: [...points, ...points.toReversed()].map((point) => point.commit.depth),
       y: [...points.map((point) => y(point.low)), ...points.map((point) => y(point.high)).reverse()],
-      name: "Middle half of the samples", showlegend: index === 0 && order === 0,
+      name: "Quartiles", showlegend: index === 0 && order === 0,
       fill: "toself", fillcolor: color, opacity: 0.16, mode: "none", hoverinfo: "skip",
     })),
     dots(measured.filter((point) => !unverified(point)), { name: ownName }, symbol),
     dots(measured.filter(unverified), { name: isOverlaid ? `${ownName}, unverified` : "Unverified" }, `${symbol}-open`),
     testCase.stretches.length > 0 && {
-      x: testCase.stretches.flat().flatMap(([from, to]) => [track.branch.commits[from].depth - 0.4, track.branch.commits[to].depth + 0.4, null]),
-      y: testCase.stretches.flat().flatMap(([, , level]) => [y(level), y(level), null]),
-      ...named("Fitted level"), mode: "lines", line: { color: isOverlaid ? color : colour("text"), width: 2 }, hoverinfo: "skip",
+      x: testCase.stretches.flatMap((stretch) => [...stretch.flatMap(([from, to]) => [depthOf(from) - 0.5, depthOf(to) + 0.5]), null]),
+      y: testCase.stretches.flatMap((stretch) => [...stretch.flatMap(([, , level]) => [y(level), y(level)]), null]),
+      ...named("Level"), mode: "lines", line: { color: isOverlaid ? color : colour("text"), width: 1.5 }, hoverinfo: "skip",
     },
     failed.length > 0 && {
       ...at(failed, (point) => `${point.status}: ${point.reason}`),

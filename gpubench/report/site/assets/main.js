@@ -19,20 +19,22 @@ async function drawPage() {
   try {
     content = await pageContent();
   } catch (error) {
+    if (error.constructor !== Error) reportError(error); // a fault of ours, not of the address
     content = [h("h1", "This page cannot be shown"), empty(error.message, " ", h("a", { href: "#/" }, "Go to the overview"))];
   }
   if (drawing !== drawings) return; // the address changed again meanwhile
   discardPlots(main);
   fill(main, content);
-  await drawPlots(main);
   document.title = `${main.querySelector("h1").textContent} · ${site.index?.project ?? "gpubench"}`;
   const place = `${currentPage()} ${parameter("id")} ${parameter("finding")}`;
   if (place !== shownPlace) {
-    if (shownPlace !== null) (scrollTo(0, 0), main.focus({ preventScroll: true }));
+    if (shownPlace !== null) main.focus({ preventScroll: true });
+    scrollTo(0, 0);
     main.querySelector(".linked")?.scrollIntoView({ block: "center" });
   }
   shownPlace = place;
-  main.setAttribute("aria-busy", "false");
+  await drawPlots(main);
+  if (drawing === drawings) main.setAttribute("aria-busy", "false");
 }
 
 async function pageContent() {

@@ -18,7 +18,7 @@ function metricsOf(testCase) {
 }
 
 const METRIC_HINTS = {
-  traffic: "bytes read plus bytes written",
+  traffic: "read plus written",
   copied: "each byte counted once",
   peak: "of the roofline",
 };

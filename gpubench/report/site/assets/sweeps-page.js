@@ -49,7 +49,7 @@ function gemmSection(track, points, base) {
 }
 
 function rateCell(members, metricKey) {
-  const rate = (point) => point.testCase.tflops / point.value || 0;
+  const rate = (point) => point.testCase[metricKey === "peak" ? "peak" : "tflops"] / point.value || 0;
   const best = members.reduce((most, point) => Math.max(most, rate(point)), 0);
   return (point) => {
     const metric = metricOf(point.testCase, metricKey);

@@ -5,13 +5,14 @@
 function paged(name, items, size, draw) {
   const holder = h("div");
   const last = Math.max(1, Math.ceil(items.length / size));
+  const turnTo = (page) => {
+    if (page < 1 || page > last) return;
+    remember({ [`${name}-page`]: page > 1 ? page : null });
+    show(page);
+  };
   const show = (wanted) => {
     const page = Math.min(last, Math.max(1, Math.trunc(wanted) || 1));
-    const turn = (label, to) => h("button", {
-      "data-key": `${name} ${label}`,
-      "aria-disabled": String(to < 1 || to > last),
-      onclick: () => to >= 1 && to <= last && (remember({ [`${name}-page`]: to > 1 ? to : null }), show(to)),
-    }, label);
+    const turn = (label, to) => h("button", { "data-key": `${name} ${label}`, "aria-disabled": String(to < 1 || to > last), onclick: () => turnTo(to) }, label);
     const start = (page - 1) * size;
     const shown = `${(start + 1).toLocaleString("en")}–${Math.min(items.length, start + size).toLocaleString("en")}`;
     const count = h("span.hint", { role: "status" }, `${shown} of ${items.length.toLocaleString("en")}`);

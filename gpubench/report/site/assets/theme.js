@@ -1,6 +1,7 @@
 // Light or dark: the system's choice, until the reader makes another.
 "use strict";
 
+const THEME_KEY = "gpubench-theme";
 const SYSTEM_IS_DARK = matchMedia("(prefers-color-scheme: dark)");
 
 function themeButton() {
@@ -9,6 +10,7 @@ function themeButton() {
     const isDark = dataset.theme ? dataset.theme === "dark" : SYSTEM_IS_DARK.matches;
     dataset.theme = isDark ? "light" : "dark";
     drawPage();
+    localStorage.setItem(THEME_KEY, dataset.theme);
   };
   return h("button.theme", { "aria-label": "Switch between light and dark", title: "Light or dark", "data-key": "theme", onclick: toggle });
 }
@@ -22,3 +24,4 @@ function colour(name) {
 }
 
 SYSTEM_IS_DARK.addEventListener("change", () => drawPage());
+document.documentElement.dataset.theme = localStorage.getItem(THEME_KEY) ?? "";
