@@ -37,6 +37,25 @@ benchmarks:
       - gemm: {sizes: [[1023, 1025, 1027], [3000, 333, 777]]}
       - gemm: {sizes: [[1000, 1000, 1000]], layout: row, alpha: 0.5, beta: 1}
 
+  - name: gemm.tiled
+    kernel: gpubench/kernels/tracked/tiled.py
+    gemm: {dtype: f16, trans: TN}
+    sweeps:
+      - gemm: {sizes: [[1024, 1024, 1024], [4096, 4096, 4096]]}
+      - gemm: {sizes: [[4096, 4096, 4096]], dtype: bf16, trans: NT}
+      - gemm: {sizes: [[2048, 2048, 2048]], dtype: f32}
+      - gemm: {sizes: [[16, 4096, 4096]], b_type: i4}
+        params: {SPLIT_K: 4}
+
+  # Tiles that fill the last wave badly, on a card of 132 compute units.
+  - name: gemm.stream_k
+    kernel: gpubench/kernels/tracked/stream_k.py
+    gemm: {dtype: f16, trans: TN}
+    sweeps:
+      - gemm: {sizes: [[2176, 2048, 8192]]}
+      - gemm: {sizes: [[768, 768, 16384]]}
+        fork: {REDUCTION: [tree, atomic]}
+
   - name: memory.driver
     kernel: memcpy
     sweeps:

@@ -24,9 +24,11 @@ _TRIAL_LAUNCHES = 8  # the quickest counts, so that a hiccup cannot shorten a fa
 # A burst leaves the card idle for this many times as long as it worked, which keeps it off its power limit.
 _IDLE_RATIO = 2
 _LONGEST_IDLE_S = 0.25
-# A sustained load has settled when two windows in a row agree. Power limits act within about a second.
-_SETTLE_WINDOW_S, _SETTLE_AGREEMENT, _SETTLE_WINDOWS = 0.5, 0.005, 20
-_SHORTEST_REST_S, _LONGEST_REST_S = 0.25, 1.0
+# A sustained load has settled when two windows in a row agree. A cool H200 holds its full clock for over a
+# second before the power limit acts, so earlier agreement means nothing.
+_SETTLE_WINDOW_S, _SETTLE_AGREEMENT = 0.5, 0.01
+_FEWEST_WINDOWS, _MOST_WINDOWS = 5, 12
+_SHORTEST_REST_S, _LONGEST_REST_S = 0.25, 0.5
 
 
 def rest(device: Device, busy_s: float) -> None:
@@ -127,12 +129,12 @@ class Sampler:
 
     def _settle(self) -> None:
         previous_s = 0.0
-        for _ in range(_SETTLE_WINDOWS):
+        for windows in range(1, _MOST_WINDOWS + 1):
             end_s, window = self._device.clock_s() + _SETTLE_WINDOW_S, [self.sample()]
             while self._device.clock_s() < end_s:
                 window.append(self.sample())
             level_s = statistics.median(window)
-            if abs(level_s - previous_s) <= _SETTLE_AGREEMENT * level_s:
+            if windows >= _FEWEST_WINDOWS and abs(level_s - previous_s) <= _SETTLE_AGREEMENT * level_s:
                 return
             previous_s = level_s
 

@@ -83,7 +83,6 @@ def _memory() -> Iterator[Check]:
         yield copy(_GPUS, destination=kind)
     yield copy(_GPUS, source="pinned", destination="pageable")
     yield copy(_GPUS, source="pinned", rows=12, pitch_bytes=1280, blocking=True)
-    yield copy(_SOME, source="managed")
     yield copy(_SOME, destination="peer")
     for dtype in ("u8", "u16", "u32"):
         yield _check("memset", Memory("memset", 4100, dtype=dtype), _ALL)

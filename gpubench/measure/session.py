@@ -30,7 +30,8 @@ from gpubench.model.metrics import why_implausible
 from gpubench.model.problems import Custom
 from gpubench.model.results import CaseFailed, Measurement, Round
 
-_SAMPLES = 9
+# At the power limit the clock wanders by 2%, so a sustained round has to span that.
+_SAMPLES = {"burst": 9, "sustained": 120}
 _FEWEST_SAMPLES, _LONGEST_ROUND_S = 3, 1.0
 
 
@@ -94,7 +95,7 @@ class Session:
         self.prepare(case, verify)
         self.sample(case.method.samples or _FEWEST_SAMPLES)
         launches = self._sampler.schedule.launches
-        while not case.method.samples and len(self._samples_s) < _SAMPLES:
+        while not case.method.samples and len(self._samples_s) < _SAMPLES[case.method.load]:
             if sum(self._samples_s) * launches > _LONGEST_ROUND_S:
                 break
             self.sample(1)

@@ -96,7 +96,8 @@ def test_the_reset_is_timed_with_the_kernel(worker, case_of):
 
 
 def test_a_sustained_load_is_timed_once_it_has_settled(worker, case_of):
-    source = kernel_source("min(0.02 + 0.01 * fake_device.current.now_s, 0.04)")
+    # Level for two seconds, then slowing for two more.
+    source = kernel_source("min(max(0.01 * fake_device.current.now_s, 0.02), 0.04)")
     burst, sustained = case_of(source), case_of(source, load="sustained")
     assert worker.measure(sustained).samples_s == pytest.approx([0.04] * 7)
     assert worker.measure(burst).rounds[0].method.startswith("host/cold/burst")
