@@ -1,11 +1,13 @@
 """gpubench compare"""
 
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import click
 
 from gpubench.cli import judging, options
+from gpubench.model.errors import InputError
 from gpubench.workflows.compare import compare_commits
 from gpubench.workflows.project import Project
 
@@ -21,6 +23,7 @@ from gpubench.workflows.project import Project
 @click.pass_context
 def command(
     ctx: click.Context,
+    /,
     base: str,
     head: str,
     bench: tuple[str, ...],
@@ -41,4 +44,7 @@ def command(
     project = Project.find(Path.cwd(), results)
     comparison = compare_commits(project, base, head, machine, bench, threshold)
     page = project.reports_dir / f"compare-{comparison.base.short}-{comparison.head.short}.html"
-    ctx.exit(judging.Outputs(**wanted).deliver(comparison, page, project.commit_url))
+    commit_url = None
+    with suppress(InputError):  # stored results can be read with no repository
+        commit_url = project.commit_url
+    ctx.exit(judging.Outputs(**wanted).deliver(comparison, page, commit_url))

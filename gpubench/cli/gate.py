@@ -23,6 +23,7 @@ from gpubench.workflows.project import Project
 @click.pass_context
 def command(
     ctx: click.Context,
+    /,
     base: str,
     head: str | None,
     bench: tuple[str, ...],

@@ -20,33 +20,27 @@ from gpubench.suite import values
 _Command = TypeVar("_Command", bound=Callable[..., Any])
 
 
-class _Quantity(click.ParamType):
-    """Spelled as in a suite."""
+def _quantity(kind: values.Value) -> Callable[[str | float], object]:
+    """An option's type, spelled as in a suite. click reports a ValueError as bad usage."""
 
-    name = "quantity"
-
-    def __init__(self, kind: values.Value) -> None:
-        self._kind = kind
-
-    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+    def read(value: str | float) -> object:
         with suppress(ValueError):
             value = float(value)
-        try:
-            return self._kind.read(value)
-        except InputError as error:
-            self.fail(str(error), param, ctx)
+        return kind.read(value)
+
+    return read
 
 
 threshold = click.option(
     "--threshold",
-    type=_Quantity(values.PERCENT),
+    type=_quantity(values.PERCENT),
     metavar="PERCENT",
     help="The smallest change worth reporting, such as 2%.  [default: the suite's, or else 1%]",
 )
 budget = click.option(
     "--budget",
     "budget_s",
-    type=_Quantity(values.DURATION),
+    type=_quantity(values.DURATION),
     default="75s",
     show_default=True,
     metavar="TIME",

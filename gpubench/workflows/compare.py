@@ -15,6 +15,8 @@ from gpubench.workflows.project import Project
 
 Stored = Mapping[str, Measurement]
 
+_SHORTEST_HASH = 4  # as in git
+
 
 def compare_commits(
     project: Project,
@@ -24,7 +26,7 @@ def compare_commits(
     patterns: Sequence[str] = (),
     threshold: float | None = None,
 ) -> Comparison:
-    old, new = project.repo.resolve(base), project.repo.resolve(head)
+    old, new = _commit(project, base), _commit(project, head)
     found, *sides = _stored_on_one_machine(project, old, new, machine)
     names = [case for side in sides for case in side]
     before, after = ({one.case: one for one in spread_failure(list(side.values()), names)} for side in sides)
@@ -47,6 +49,18 @@ def compare_commits(
     return Comparison(base=old, head=new, machine=found, cases=cases, notices=remarks)
 
 
+def _commit(project: Project, revision: str) -> Commit:
+    """Results outlive a rewritten branch, and travel without their repository, so a stored hash will do."""
+    try:
+        return project.repo.resolve(revision)
+    except InputError:
+        stored = (commit for one in project.store.machines() for commit in project.store.commits(one.name))
+        found = {commit.hash: commit for commit in stored if commit.hash.startswith(revision.lower())}
+        if len(revision) < _SHORTEST_HASH or len(found) != 1:
+            raise
+        return found.popitem()[1]
+
+
 def _stored_on_one_machine(
     project: Project, base: Commit, head: Commit, name: str | None
 ) -> tuple[Machine, Stored, Stored]:
@@ -58,7 +72,10 @@ def _stored_on_one_machine(
     ]
     if known and not named:
         raise InputError(f"--machine is '{name}', and the results are from {_names(known)}")
-    stored = [(one, *(store.measurements(one.name, c.hash) for c in (base, head))) for one in named]
+    stored = [
+        (one, store.measurements(one.name, base.hash), store.measurements(one.name, head.hash))
+        for one in named
+    ]
     for place, commit in enumerate((base, head), 1):
         if not any(entry[place] for entry in stored):
             raise CannotMeasure(

@@ -96,3 +96,13 @@ def test_machines_are_never_mixed_or_guessed(rig):
     store(rig, "HEAD~1", case("copy/a"), machine=other)
     assert "name one with --machine" in compare(rig).stderr
     assert (compare(rig, "--machine", "lab").exit_code, compare(rig, "--machine", "nope").exit_code) == (1, 2)
+
+
+def test_stored_hashes_need_no_repository(rig, tmp_path, monkeypatch):
+    store(rig, "HEAD~1", case("copy/a"))
+    store(rig, "HEAD", case("copy/a", 1.1))
+    hashes = [rig.project.git("rev-parse", "--short=8", revision) for revision in ("HEAD~1", "HEAD")]
+    monkeypatch.chdir(tmp_path)
+    assert verdicts(rig.run("compare", *hashes, "--results", "project/results", "--json")) == [
+        ("copy/a", "slower")
+    ]

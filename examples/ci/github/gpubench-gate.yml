@@ -50,7 +50,7 @@ jobs:
           mkdir -p "$OUT"
           printf '<!-- gpubench gate -->\n### gpubench could not measure\nThe log says why.\n' > "$OUT/comment.md"
           status=0
-          "$RUNNER_TEMP/venv/bin/gpubench" gate "origin/$GITHUB_BASE_REF" HEAD \
+          "$RUNNER_TEMP/venv/bin/gpubench" gate "origin/$GITHUB_BASE_REF" HEAD --budget 5min \
             --markdown "$OUT/comment.md" --html "$OUT/gate.html" --junit "$OUT/gate.xml" || status=$?
           cat "$OUT/comment.md" >> "$GITHUB_STEP_SUMMARY"
           exit "$status"

@@ -12,7 +12,9 @@ gpubench-gate:
     - venv="$(mktemp -d)"
     - python3 -m venv "$venv"
     - '"$venv/bin/pip" install --quiet "gpubench[cuda] @ $GPUBENCH_SOURCE"' # or [hip]
-    - '"$venv/bin/gpubench" gate "$CI_MERGE_REQUEST_DIFF_BASE_SHA" HEAD --html reports/gate.html --junit reports/gate.xml'
+    - >-
+      "$venv/bin/gpubench" gate "$CI_MERGE_REQUEST_DIFF_BASE_SHA" HEAD --budget 5min
+      --html reports/gate.html --junit reports/gate.xml
   artifacts:
     when: always
     expose_as: gpubench gate

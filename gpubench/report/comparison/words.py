@@ -13,6 +13,7 @@ from gpubench.model.results import Measurement, Verdict
 from gpubench.model.units import format_figure, format_seconds
 from gpubench.model.wording import counted, printable
 
+_TELLING: tuple[Verdict, ...] = ("broken", "slower", "inconclusive", "faster")
 LEGEND = (
     "A ratio is head time / base time, so above 1 is slower. Intervals are corrected for the number of "
     'cases. "Sees" is the smallest change that these measurements could have shown.'
@@ -76,13 +77,12 @@ def outcome(comparison: Comparison) -> Verdict:
     if comparison.is_empty:
         return "missing"
     present = {case.verdict for case in comparison.cases}
-    telling: tuple[Verdict, ...] = ("broken", "slower", "inconclusive", "faster")
-    return next((verdict for verdict in telling if verdict in present), "same")
+    return next((verdict for verdict in _TELLING if verdict in present), "same")
 
 
 def headline(comparison: Comparison) -> str:
     total = counted(len(comparison.cases), "case")
-    broken, slower, undecided, faster = map(comparison.having, ("broken", "slower", "inconclusive", "faster"))
+    broken, slower, undecided, faster = map(comparison.having, _TELLING)
     if comparison.is_empty:
         return "Nothing was compared: no case has a time on both sides"
     if slower:
