@@ -4,7 +4,7 @@
 #include "front.h"
 
 namespace {
-enum SmiStatus { SmiSuccess = 0, Invalid = 1, SmiNotSupported = 2, OutOfResources = 15, SmiNotFound = 31, NotInit = 32 };
+enum SmiStatus { SmiSuccess, Invalid, SmiNotSupported, OutOfResources = 15, SmiNotFound = 31, NotInit = 32 };
 bool started = false;
 
 // A handle is the card's place in the machine, plus one. amdsmi ignores the visibility masks.

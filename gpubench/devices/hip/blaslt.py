@@ -2,7 +2,7 @@
 
 import ctypes
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 
 import numpy as np
@@ -33,8 +33,8 @@ _NO_ALGORITHM = (*REFUSALS, "HIPBLAS_STATUS_INTERNAL_ERROR", "HIPBLAS_STATUS_INV
 
 
 class HipblasLt:
-    types = HIP_TYPES
-    operations = OPERATIONS
+    types: Mapping[str, int] = HIP_TYPES
+    operations: tuple[int, int] = OPERATIONS
     workspace_bytes = WORKSPACE_BYTES
 
     def __init__(self, architecture: str) -> None:

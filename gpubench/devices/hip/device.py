@@ -5,6 +5,7 @@ from __future__ import annotations
 import ctypes
 import time
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -14,6 +15,7 @@ from gpubench.devices.blaslt import BlasLt
 from gpubench.devices.hip.calls import CallFailed, call
 from gpubench.devices.hip.cards import pci_address, visible_cards
 from gpubench.devices.hip.compiler import Hiprtc
+from gpubench.devices.hip.telemetry import Amdsmi
 from gpubench.devices.protocol import Argument, BlasLibrary, Dimensions, Function, VendorGemm
 from gpubench.model.errors import CannotMeasure, Unsupported
 from gpubench.model.gemm import Gemm
@@ -22,7 +24,6 @@ from gpubench.model.results import Notes
 
 if TYPE_CHECKING:
     from gpubench.devices.hip.blas import Hipblas
-    from gpubench.devices.hip.telemetry import Amdsmi
 
 _BY_ADDRESS = hip.hipMemcpyKind.hipMemcpyDefault
 # hipEventDisableSystemFence, which hip-python lacks. Without it each event writes back the caches.
@@ -43,6 +44,7 @@ class HipDevice:
         self.stream = self.create_stream()
         self.compiler = Hiprtc()
         self._binaries: list[bytes] = []
+        self._amdsmi = Amdsmi(pci_address(self._index))
 
     def allocate(self, size_bytes: int, kind: MemoryKind) -> int:
         if kind == "pinned":
@@ -176,8 +178,8 @@ class HipDevice:
         try:
             enqueue()
         except BaseException:
-            if (unwanted := hip.hipStreamEndCapture(self.stream)[1]) is not None:
-                hip.hipGraphDestroy(unwanted)
+            with suppress(CallFailed):  # a spoiled capture ends, but gives no graph
+                call(hip.hipGraphDestroy, call(hip.hipStreamEndCapture, self.stream))
             raise
         graph = call(hip.hipStreamEndCapture, self.stream)
         try:
@@ -199,7 +201,7 @@ class HipDevice:
 
     @cached_property
     def _blas(self) -> Hipblas:
-        # Imported here, like the next two: a case pays only for the libraries that it uses.
+        # Imported here, like the next one: a case pays only for the libraries that it uses.
         from gpubench.devices.hip.blas import Hipblas
 
         return Hipblas(self)
@@ -209,12 +211,6 @@ class HipDevice:
         from gpubench.devices.hip.blaslt import HipblasLt
 
         return BlasLt(self, HipblasLt(self.info.architecture))
-
-    @cached_property
-    def _amdsmi(self) -> Amdsmi:
-        from gpubench.devices.hip.telemetry import Amdsmi
-
-        return Amdsmi(pci_address(self._index))
 
     @cached_property
     def _peer(self) -> int:

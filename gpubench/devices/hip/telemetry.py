@@ -35,9 +35,9 @@ class Amdsmi:
             call(amdsmi.amdsmi_init, amdsmi.amdsmi_init_flags_t.AMDSMI_INIT_AMD_GPUS)
             # amdsmi ignores the visibility masks, so its card numbers are not HIP's.
             domain, bus, device, function = (int(part, 16) for part in re.split("[:.]", pci_address))
-            address = amdsmi.amdsmi_bdf_t(as_uint=domain << 16 | bus << 8 | device << 3 | function)
-            self._card = call(amdsmi.amdsmi_get_processor_handle_from_bdf, address)
-            self._throttled()
+            packed = ctypes.c_uint64(domain << 16 | bus << 8 | device << 3 | function)  # an amdsmi_bdf_t
+            self._card = call(amdsmi.amdsmi_get_processor_handle_from_bdf, ctypes.addressof(packed))
+            self._throttled()  # starts the count
 
     def read(self) -> Notes:
         """Where throttling is counted, it covers the time since the last reading."""

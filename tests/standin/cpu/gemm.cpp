@@ -59,12 +59,12 @@ Complex load(int type, const void* data, int64_t place = 0) {
 
 void store(int type, void* data, int64_t place, Complex value) {
     double real = value.real();
-    uint32_t bits = __builtin_bit_cast(uint32_t, float(real));
+    uint32_t bits = __builtin_bit_cast(uint32_t, float(real)), rounded = bits + 0x7fff + (bits >> 16 & 1);
     switch (type) {
         case F64: at<double>(data, place) = real; break;
         case F32: at<float>(data, place) = real; break;
         case F16: at<_Float16>(data, place) = real; break;
-        case BF16: at<uint16_t>(data, place) = std::isnan(real) ? 0x7fc0 : (bits + 0x7fff + (bits >> 16 & 1)) >> 16; break;
+        case BF16: at<uint16_t>(data, place) = std::isnan(real) ? 0x7fc0 : rounded >> 16; break;
         case I32: at<int32_t>(data, place) = std::llrint(real); break;
         case I8: at<int8_t>(data, place) = std::clamp(std::rint(real), -128.0, 127.0); break;
         case C64: at<std::complex<float>>(data, place) = value; break;

@@ -98,11 +98,13 @@ BlasStatus rank(const Gemm& g, size_t workspace_bytes, int limit, std::vector<Al
     for (int type : {g.a.type, g.b.type, g.d.type}) REQUIRE(type < FP8_FNUZ, BlasNotSupported);
     Descriptors lt(g);
     uint64_t room = std::min(workspace_bytes, WORKSPACE_BYTES);
-    uint32_t schemes = g.d.type == g.scalar_type ? CUBLASLT_REDUCTION_SCHEME_MASK : CUBLASLT_REDUCTION_SCHEME_COMPUTE_TYPE;
+    uint32_t schemes =
+        g.d.type == g.scalar_type ? CUBLASLT_REDUCTION_SCHEME_MASK : CUBLASLT_REDUCTION_SCHEME_COMPUTE_TYPE;
     cublasLtMatmulPreference_t preference;
     cublasLtMatmulPreferenceCreate(&preference);
     cublasLtMatmulPreferenceSetAttribute(preference, CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES, &room, sizeof room);
-    cublasLtMatmulPreferenceSetAttribute(preference, CUBLASLT_MATMUL_PREF_REDUCTION_SCHEME_MASK, &schemes, sizeof schemes);
+    cublasLtMatmulPreferenceSetAttribute(preference, CUBLASLT_MATMUL_PREF_REDUCTION_SCHEME_MASK, &schemes,
+                                         sizeof schemes);
     std::vector<cublasLtMatmulHeuristicResult_t> results(limit);
     int count = 0;
     BlasStatus status = translate(cublasLtMatmulAlgoGetHeuristic(lt_handle(), lt.matmul, lt.a, lt.b, lt.c, lt.d,
