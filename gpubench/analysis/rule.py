@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from statistics import median, stdev
+from statistics import fmean, median, stdev
 
 from gpubench.model.results import Verdict
 from gpubench.stats.intervals import Interval, difference_interval, mean_interval, quantile
@@ -60,10 +60,9 @@ class Estimate:
         return replace(self, noise=self.noise + by)
 
 
-def pair_ratio(base_turns: Sequence[Sequence[float]], head_turns: Sequence[Sequence[float]]) -> float:
-    """One observation. Ratios are taken turn by turn, so that a drifting clock cancels."""
-    turns = zip(base_turns, head_turns, strict=True)
-    return math.exp(median(math.log(median(head) / median(base)) for base, head in turns))
+def pair_ratio(base_s: Sequence[float], head_s: Sequence[float]) -> float:
+    """One observation, from a sample per turn. Ratios are taken turn by turn, so a drifting clock cancels."""
+    return math.exp(median(math.log(head / base) for base, head in zip(base_s, head_s, strict=False)))
 
 
 def paired_estimate(ratios: Sequence[float], case_count: int) -> Estimate:
@@ -89,10 +88,13 @@ def is_settled(ratios: Sequence[float], threshold: float, case_count: int) -> bo
 
 def pairs_needed(ratios: Sequence[float], threshold: float, case_count: int) -> int | None:
     """The look that should decide a case, if its noise stays as it was. None if not even the last would."""
-    spread = stdev(map(math.log, ratios)) if len(ratios) > 1 else 0.0
+    logs = [math.log(ratio) for ratio in ratios]
+    spread = stdev(logs) if len(logs) > 1 else 0.0
+    # A large change is decided as soon as its interval clears 1.
+    enough = max(threshold, abs(fmean(logs)) / 2)
     for look in LOOKS:
         half_width = quantile(look - 1, _tail_of_look(case_count)) * spread / math.sqrt(look)
-        if look > len(ratios) and look >= rounds_to_see_modes(case_count) and half_width < threshold:
+        if look > len(ratios) and look >= rounds_to_see_modes(case_count) and half_width < enough:
             return look
     return None
 

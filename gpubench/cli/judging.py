@@ -41,7 +41,7 @@ budget = click.option(
     "--budget",
     "budget_s",
     type=_quantity(values.DURATION),
-    default="75s",
+    default="80s",
     show_default=True,
     metavar="TIME",
     help="How long a comparison may measure, such as 30s or 5min. Builds do not count.",

@@ -18,8 +18,9 @@ from gpubench.workflows import cards
 from gpubench.workflows.backlog import Work
 from gpubench.workflows.commands import run_command, spread_failure
 
-# On recorded H100 timings, more of either no longer lowers the noise between processes.
-_TURNS, _SAMPLES_PER_TURN = 6, 2
+# Samples per side and pair. On an H100 or H200, more bursts no longer lower the noise between processes.
+# The clock of a power-limited card wanders, and so does a CPU's speed.
+_TURNS, _TURNS_IF_UNSTEADY = 6, 16
 _LONGEST_SAMPLING_S = 1.5
 
 
@@ -41,13 +42,16 @@ class _Contestant:
     worker: Worker
     case: Case
     result: Measurement | None = None
-    turns: list[tuple[float, ...]] = field(default_factory=list)
+    samples_s: list[float] = field(default_factory=list)
 
-    def prepare(self, verify: bool) -> None:
-        self._step(lambda: self.worker.prepare(self.case, verify))
+    def prepare(self, verify: bool, settles: bool = True) -> None:
+        case, method = self.case, self.case.method
+        if not settles and method.load == "sustained" and method.warmup is None:
+            case = replace(case, method=replace(method, warmup=1))
+        self._step(lambda: self.worker.prepare(case, verify))
 
     def take_turn(self) -> None:
-        self._step(lambda: self.turns.append(self.worker.sample(_SAMPLES_PER_TURN)))
+        self._step(lambda: self.samples_s.extend(self.worker.sample(1)))
 
     def finish(self) -> Measurement:
         self._step(lambda: setattr(self, "result", _without_partner(self.worker.finish())))
@@ -111,13 +115,8 @@ class Duel:
             if (error := self._sides[side].build_error) and not case.kernel.is_built_in:
                 contestant.result = _failed(case, CaseFailed("build_failed", error))
         contestants = list(sides.values())
-        # On the CPU, the two would compete for the cores that they are about to time.
-        at_once = self._device.backend != "cpu" and case.id not in self._prepared_apart
-        if case.id in self._too_large:
-            for contestant in contestants:
-                _compete([contestant], verify, None)
-        else:
-            _compete(contestants, verify, pool if at_once else None)
+        for group in [[one] for one in contestants] if case.id in self._too_large else [contestants]:
+            self._compete(group, verify, pool)
         base, head = sides[0].finish(), sides[1].finish()
         if case.id not in self._too_large and any(m.reason.startswith("out of memory") for m in (base, head)):
             self._too_large.add(case.id)
@@ -128,27 +127,32 @@ class Duel:
         if case.id not in self._prepared_apart and base.rounds[0].launches != head.rounds[0].launches:
             self._prepared_apart.add(case.id)
             return self._pair(case, workers, verify, pool)
-        turns = min(len(contestant.turns) for contestant in contestants)
-        return Pair(base, head, pair_ratio(sides[0].turns[:turns], sides[1].turns[:turns]))
+        return Pair(base, head, pair_ratio(sides[0].samples_s, sides[1].samples_s))
+
+    def _compete(self, contestants: Sequence[_Contestant], verify: bool, pool: ThreadPoolExecutor) -> None:
+        """Samples in ABBA order, so that a steady drift favours neither side."""
+        case = contestants[0].case
+        # Two sides on a CPU compete for its cores, and two sustained loads never settle.
+        is_unsteady = self._device.backend == "cpu" or case.method.load == "sustained"
+        if is_unsteady or case.id in self._prepared_apart:
+            for contestant in contestants:
+                # The load settles the card, not the process, so the last side does it for both.
+                contestant.prepare(verify, settles=contestant is contestants[-1])
+        else:
+            list(pool.map(lambda contestant: contestant.prepare(verify), contestants))
+        asked = case.method.samples
+        deadline = time.monotonic() + _LONGEST_SAMPLING_S
+        for _ in range(0, asked or (_TURNS_IF_UNSTEADY if is_unsteady else _TURNS), 2):
+            for contestant in (*contestants, *reversed(contestants)):
+                contestant.take_turn()
+            if not asked and time.monotonic() > deadline:
+                break
+        list(pool.map(_Contestant.finish, contestants))
 
     def _run(self, command: Command, side: Side) -> list[Measurement]:
         if side.build_error:
             return [Measurement(command.benchmark, None, "build_failed", side.build_error)]
         return run_command(command, side.setup.checkout, self._device, side.setup.roots)
-
-
-def _compete(contestants: Sequence[_Contestant], verify: bool, pool: ThreadPoolExecutor | None) -> None:
-    """Samples in ABBA order, so that a steady drift favours neither side."""
-    each = pool.map if pool else map
-    list(each(lambda contestant: contestant.prepare(verify), contestants))
-    asked = contestants[0].case.method.samples
-    deadline = time.monotonic() + _LONGEST_SAMPLING_S
-    for _ in range(0, -(-asked // _SAMPLES_PER_TURN) if asked else _TURNS, 2):
-        for contestant in (*contestants, *reversed(contestants)):
-            contestant.take_turn()
-        if not asked and time.monotonic() > deadline:
-            break
-    list(each(_Contestant.finish, contestants))
 
 
 def _matched(base: Sequence[Measurement], head: Sequence[Measurement]) -> list[Pair]:

@@ -71,9 +71,7 @@ def test_a_case_stops_only_at_a_planned_look():
 
 def test_a_clock_that_drifts_under_both_sides_cancels():
     levels = [1.0, 1.3, 1.1, 1.6]
-    assert pair_ratio([[level] for level in levels], [[1.02 * level] for level in levels]) == pytest.approx(
-        1.02
-    )
+    assert pair_ratio(levels, [1.02 * level for level in levels]) == pytest.approx(1.02)
 
 
 @pytest.mark.parametrize("rounds", [3, 5])
@@ -109,12 +107,13 @@ def test_a_stored_control_that_moves_keeps_its_verdict_with_a_warning():
 
 
 def test_an_undecided_gate_works_out_a_budget_or_blames_the_machine():
-    def advice(noise):
-        ratios = [math.exp(noise * sign) for sign in (1, -1, 1, -1)]
+    def advice(noise, ratio=1):
+        ratios = [ratio * math.exp(noise * sign) for sign in (1, -1, 1, -1)]
         return next(notices.of_gate([one(side("ok"), side("ok"), ratios=ratios)], elapsed_s=20))
 
     assert "about 24: try `--budget 120`" in advice(0.01)
     assert "too noisy for this threshold" in advice(0.05)
+    assert "try `--budget" in advice(0.2, ratio=2)
 
 
 def test_cases_come_worst_first():

@@ -95,7 +95,7 @@ def test_the_sides_take_turns_in_balanced_order_and_verify_once(rig):
     rig.gate("main")
     assert rig.names("start") == rig.names("prepare") == ["base", "head", "head", "base"] * 2
     abba, baab = ["base", "head", "head", "base"], ["head", "base", "base", "head"]
-    assert rig.names("sample") == (abba * 3 + baab * 3) * 2
+    assert rig.names("sample") == (abba * 8 + baab * 8) * 2
     assert rig.names("verify") == ["base", "head"]
 
 
@@ -197,6 +197,13 @@ def test_on_a_gpu_a_pair_with_unequal_batches_is_measured_again(rig):
     rig.edit("head", {SMALL: [{"s": 1.2e-5, "launches": 2}, *[1e-5] * 9]})
     case = rig.gate("main")[1][SMALL]
     assert (case["verdict"], case["ratio"], case["pairs"]) == ("same", 1, 4)
+
+
+def test_one_side_settles_a_sustained_load_for_both(rig):
+    rig.project.write({"benchmarks/suite.yaml": SUITE.replace("launches: 2", "load: sustained")})
+    rig.edit("head")
+    rig.gate("main")
+    assert rig.names("settle", f"{SMALL}/load=sustained") == ["head", "base"] * 2
 
 
 @pytest.mark.parametrize(("others", "warned"), [(1, False), (2, True)])

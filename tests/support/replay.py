@@ -23,7 +23,7 @@ def recorded_ratios():
     cases = [case for case in pairs[0] if case.endswith("/graph")]
 
     def ratio(sides):
-        return pair_ratio(*([turn[:2] for turn in sides[side][:6]] for side in "ab"))
+        return pair_ratio(*([turn[0] for turn in sides[side][:6]] for side in "ab"))
 
     return np.array([[ratio(pair[case]) for case in cases] for pair in pairs])
 

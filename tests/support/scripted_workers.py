@@ -87,6 +87,8 @@ class ScriptedWorker:
         entries = entries if isinstance(entries, list) else [entries]
         entry = entries[self._rig.names("prepare", case.id).count(self._script["name"]) % len(entries)]
         self._log("prepare")
+        if case.method.load == "sustained" and case.method.warmup is None:
+            self._log("settle")
         if verify:
             self._log("verify")
         if isinstance(entry, str):
