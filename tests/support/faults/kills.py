@@ -81,10 +81,15 @@ class Victim:
         self._duration_s = time.monotonic() - began
 
     def _watch(self, process, until):
-        changes, last = 0, _state(self.output)
+        """A round that begins counts as a change too, or a command that wrote late would be killed late."""
+
+        def look():
+            return _state(self.output), len(witnessed(self.variables["WITNESS"]))
+
+        changes, last = 0, look()
         while changes != until and process.poll() is None:
             time.sleep(0.002)
-            if (now := _state(self.output)) != last:
+            if (now := look()) != last:
                 changes, last = changes + 1, now
         return changes
 
@@ -101,7 +106,8 @@ class Run(Victim):
     def __init__(self, folder, rounds=2):
         super().__init__(folder)
         base = self.project.commit()
-        self.seconds = {self.project.commit(files=witnessed_kernel(s)): s for s in (10e-6, 20e-6)}
+        pause = "time.sleep(0.05)"  # as long as a case on a GPU, so that kills land within rounds
+        self.seconds = {self.project.commit(files=witnessed_kernel(s, pause)): s for s in (10e-6, 20e-6)}
         self.rounds = rounds
         self.arguments = ("run", f"{base}..", f"--rounds={rounds}", "--gpus=all")
 
