@@ -51,7 +51,7 @@ def _as_json(outcome: Outcome) -> dict[str, object]:
         "passed": outcome.passed,
         "status": found.status,
         "reason": found.reason,
-        "time_s": found.time_s,
+        "time_s": outcome.time_s,
     }
 
 
@@ -64,12 +64,9 @@ def _print(diagnosis: Diagnosis) -> None:
     words = [_word(outcome) for outcome in diagnosis.outcomes]
     for word, outcome in zip(words, diagnosis.outcomes, strict=True):
         found = outcome.measurement
-        time = format_seconds(found.time_s) if found.time_s else ""
-        _row(
-            word,
-            f"{time:>12}  ",
-            f"{found.case}\n{found.status}: {found.reason}" if found.reason else found.case,
-        )
+        time = f"  {format_seconds(outcome.time_s)}" if outcome.time_s else ""
+        reason = f"\n{found.status}: {found.reason}" if found.reason else ""
+        _row(word, "", f"{found.case}{time}{reason}")
     counts = Counter(words)
     click.echo(
         f"\n{counts['ok']} passed, {counts['FAILED']} failed, {counts['skipped']} not for this device."

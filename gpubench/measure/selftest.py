@@ -51,7 +51,7 @@ def checks() -> list[Check]:
 def probes() -> dict[str, Check]:
     """One case for each library that a back end needs."""
     return {
-        "runtime": _check("memcpy", Memory("copy", 4096), _ALL),
+        "driver": _check("memcpy", Memory("copy", 4096), _ALL),
         "compiler": _check("runtime", Runtime("launch"), _GPUS),
         "blas": _check("blas", Gemm(32, 32, 32), _ALL),
         "blaslt": _check("blaslt", Gemm(64, 48, 96, dtype="f16"), _LT),

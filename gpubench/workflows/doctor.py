@@ -44,6 +44,7 @@ class Finding:
 class Outcome:
     measurement: Measurement
     passed: bool
+    time_s: float | None  # only of the timers' checks: the others are too short to mean anything
 
 
 @dataclass
@@ -152,7 +153,7 @@ def _libraries(worker: Worker) -> Iterator[Finding]:
             continue
         notes = measurement.rounds[0].notes
         yield Finding(topic, "ok", notes.get("library") or notes.get("compiler") or notes.get("driver", ""))
-        if topic == "runtime":
+        if topic == "driver":
             yield from _telemetry(notes, info)
 
 
@@ -169,13 +170,15 @@ def _telemetry(notes: Notes, info: DeviceInfo) -> Iterator[Finding]:
 
 def _selftest(worker: Worker, progress: Progress) -> list[Outcome]:
     info = worker.info
-    checks = [*selftest.checks(), *selftest.timer_checks(info)]
+    timed = selftest.timer_checks(info)
+    checks = [*selftest.checks(), *timed]
     progress.start("Checking the device", len(checks))
     worker.precompile([check.case for check in checks if not check.case.kernel.is_built_in])
     outcomes = []
     for check in checks:
         measurement = worker.measure(check.case)
-        outcomes.append(Outcome(measurement, check.passed(measurement, info)))
+        time_s = measurement.time_s if check in timed else None
+        outcomes.append(Outcome(measurement, check.passed(measurement, info), time_s))
         progress.advance()
         if measurement.status == "timeout":
             progress.say("The device stopped answering, so the other checks were left out.")

@@ -1,4 +1,5 @@
 import json
+import re
 
 import pytest
 from click.testing import CliRunner
@@ -71,13 +72,17 @@ def test_the_selftest_tells_a_failure_from_what_the_card_lacks(doctor, monkeypat
     wanted = ("memset/u16", "amax", "blas/f64/NN/36x20x52/cache")
     some = [check for check in selftest.checks() if any(part in check.case.id for part in wanted)]
     monkeypatch.setattr(selftest, "checks", lambda: some)
-    environment = standin.environment(name="AMD Instinct MI300X", compute_units=1, fail="hipMemsetD16Async=1")
-    monkeypatch.setattr(selftest, "timer_checks", lambda _: [])
+    environment = standin.environment(
+        "gfx90a", name="AMD Instinct MI210", compute_units=1, fail="hipMemsetD16Async=1"
+    )
+    monkeypatch.setattr(selftest, "MIB", 4096)
 
     result = doctor(environment, "--selftest")
 
     assert result.exit_code == 1
-    assert "256 MiB of cache, 5300 GB/s" in line(result, "peaks")
+    assert "8 MiB of cache, 1638 GB/s" in line(result, "peaks")
     assert "crashed: hipMemsetD16Async failed with hipErrorInvalidValue" in result.stdout
-    assert "unsupported: gfx942 has no fp8" in result.stdout
-    assert result.stdout.endswith("2 passed, 1 failed, 1 not for this device.\n")
+    assert "unsupported: gfx90a has no fp8" in result.stdout
+    timed = re.findall(r"^ok +(\S+)  [\d.]+ .?s$", result.stdout, re.MULTILINE)
+    assert timed == [f"stream/copy/d2d/8KiB/timer={timer}" for timer in ("graph", "batch", "host")]
+    assert result.stdout.endswith("4 passed, 1 failed, 2 not for this device.\n")

@@ -1,7 +1,7 @@
 """cuBLASLt, as a binding for devices.blaslt."""
 
 import ctypes
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
 from typing import Any
 
@@ -41,7 +41,7 @@ def _set(function: Callable[..., Any], handle: int, attribute: int, value: Argum
 
 
 class CublasLt:
-    types = CUDA_TYPES
+    types: Mapping[str, int] = CUDA_TYPES
     operations = (0, 1)
     workspace_bytes = 32 << 20  # what NVIDIA recommends for Hopper
 

@@ -1,5 +1,6 @@
 """Whole cases through a worker, on every device: the ones that `doctor --selftest` runs, and faulty ones."""
 
+import re
 from dataclasses import replace
 
 import pytest
@@ -42,6 +43,8 @@ def test_a_case_is_verified_and_timed_wherever_it_is_required(worker, check):
     measurement = worker.measure(check.case)
 
     assert check.passed(measurement, worker.info), f"{measurement.status}: {measurement.reason}"
+    if worker.info.name == "Stand-in gfx942":  # we know just what it lacks
+        assert (measurement.status == "ok") != bool(re.search("/(peer|fp8|bf8)/", check.case.id))
     assert measurement.reason or measurement.verified or not check.case.problem.traffic_bytes
 
 

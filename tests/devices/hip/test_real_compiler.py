@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 from pathlib import Path
-from unittest.mock import create_autospec, patch
+from unittest.mock import DEFAULT, create_autospec, patch
 
 import pytest
 
@@ -73,8 +73,8 @@ def source_for(kernel, architecture):
         asked.append(source)
         raise CompileError("only the source is wanted")
 
-    # This process is no worker, so its modules are not the checkout's concern.
-    with suppress(CompileError), patch.object(Checkout, "refuse_strays"):
+    # Both would search all of this process's modules, which takes longer than compiling.
+    with suppress(CompileError), patch.multiple(Checkout, refuse_strays=DEFAULT, digest=DEFAULT):
         Loader(Checkout(ROOT, ROOT, ())).plan(kernel, Arena(gpu), note)
     return asked[0]
 
