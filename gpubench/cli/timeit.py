@@ -53,6 +53,10 @@ def timeit(
                 bar.advance()
     stopwatch.refuse_stray_work()
     runs = runs[warmup:]
+    if len({"" in run for run in runs}) > 1:
+        raise CannotMeasure(
+            f"only some calls of {name} entered a marked section; mark the same work in every call"
+        )
 
     samples_s = tuple(map(adjust or float, (sum(run.values()) for run in runs)))
     summary, work = summarize(samples_s), Custom(flops=flops, traffic_bytes=traffic_bytes)

@@ -56,6 +56,8 @@ class CpuDevice:
         self.stream = 0
         self._arrays: dict[int, NDArray[np.uint8]] = {}
         threadpool_limits(_BLAS_THREADS)
+        # For the libraries that a kernel has yet to load.
+        os.environ.update({f"{name}_NUM_THREADS": str(_BLAS_THREADS) for name in ("OMP", "OPENBLAS", "MKL")})
 
     def allocate(self, size_bytes: int, kind: MemoryKind) -> int:
         if kind != "device":
@@ -98,6 +100,11 @@ class CpuDevice:
         has_epilogue = problem.scales or problem.bias or problem.activation or problem.amax
         if problem.dtype not in ("f64", "f32", "f16", "bf16", "i8") or problem.b_type or has_epilogue:
             raise Unsupported("numpy runs f64, f32, f16, bf16 and i8 GEMMs of one input type and no epilogue")
+        is_whole = problem.alpha % 1 == problem.beta % 1 == 0 and problem.d.dtype.name == "i32"
+        if problem.acc_type or (problem.dtype == "i8" and not is_whole):
+            raise Unsupported(
+                "numpy has no choice of accumulator, and takes i8 to i32 with a whole alpha and beta"
+            )
         if candidate:
             raise Unsupported("numpy has one algorithm")
         return VendorGemm(lambda addresses: _gemm(problem, addresses), {"library": _library()})

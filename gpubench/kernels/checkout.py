@@ -1,4 +1,4 @@
-"""Importing a kernel, and all it imports from its project, from a commit's checkout and nowhere else."""
+"""Importing a kernel, and all it imports from its project, from a commit's checkout."""
 
 import ast
 import hashlib
@@ -6,67 +6,58 @@ import importlib
 import importlib.util
 import sys
 from collections.abc import Iterator, Sequence
-from importlib.machinery import ModuleSpec
+from importlib.machinery import ModuleSpec, PathFinder
 from pathlib import Path
 from types import ModuleType
 
-from gpubench.model.results import CaseFailed
+from gpubench.kernels.strays import HARNESS, Strays, file_of
 
-_HARNESS = "gpubench"
+_ALIAS = "_checkout"
 
 
 class Checkout:
+    """Also an import finder, so that an editable install's own finder does not get there first."""
+
     def __init__(self, path: Path, project_root: Path, roots: Sequence[str]) -> None:
         self.path = path.resolve()
-        self._project_root = project_root.resolve()
         self.roots = tuple(folder for root in roots if (folder := (self.path / root).resolve()).is_dir())
-        self._checked: set[str] = set()
+        self.strays = Strays(self.path, project_root.resolve())
+        self._first = [str(root) for root in self.roots]
 
     def activate(self) -> None:
         """Call once the harness is imported, so that the checkout cannot replace any of it."""
-        self._checked = set(sys.modules)
-        sys.path[:0] = map(str, self.roots)
+        sys.meta_path.insert(0, self)
+        sys.path += self._first  # for namespace packages, which have no file for the finder to find
         # Bytecode is matched by size and second, which two commits' files can share.
         sys.dont_write_bytecode = True
 
+    def find_spec(self, name: str, path: Sequence[str] | None, target: object = None) -> ModuleSpec | None:
+        if name.partition(".")[0] in (HARNESS, *sys.stdlib_module_names):
+            return None
+        inside = self._first if path is None else [one for one in path if Path(one).is_relative_to(self.path)]
+        spec = PathFinder.find_spec(name, inside)
+        return spec if spec and spec.has_location else None
+
     def load(self, relative_path: str) -> ModuleType:
         file = self.path / relative_path
-        package = file.parent
-        while package != self.path and (package / "__init__.py").exists():
-            package = package.parent
-        parts = file.relative_to(package).with_suffix("").parts
-        if len(parts) > 1 and parts[0] != _HARNESS and all(part.isidentifier() for part in parts):
-            self._search(package)
+        root = file.parent
+        while root != self.path and (root / "__init__.py").exists():
+            root = root.parent
+        parts = file.relative_to(root).with_suffix("").parts
+        if len(parts) > 1 and all(part.isidentifier() for part in parts) and self._is_free(parts[0]):
+            self._first.insert(0, str(root))
             return importlib.import_module(".".join(parts))
-        # A lone file, or one of gpubench's own kernels, whose real name belongs to the harness.
-        if parts[0] != _HARNESS:
-            self._search(file.parent)
-        alias = "_tracked_" + hashlib.sha256(bytes(file.parent)).hexdigest()[:8]
-        if alias not in sys.modules:
-            spec = ModuleSpec(alias, None, is_package=True)
-            spec.submodule_search_locations = [str(file.parent)]
-            sys.modules[alias] = importlib.util.module_from_spec(spec)
-        return importlib.import_module(f"{alias}.{file.stem}")
-
-    def refuse_strays(self) -> None:
-        """A project module from anywhere else would be the same at every commit."""
-        for name in sys.modules.keys() - self._checked:
-            file = _file_of(sys.modules[name])
-            if file and not file.is_relative_to(self.path) and self._is_projects(name, file):
-                raise CaseFailed(
-                    "build_failed",
-                    f"the module '{name}' was loaded from {file}, not from the commit's checkout, so changes "
-                    "to it would go unseen; add the folder that holds it to the suite's `roots`, have "
-                    "`build` make it in the checkout, or uninstall that copy",
-                )
-            self._checked.add(name)
+        if parts[0] != HARNESS:
+            # Last, so that a kernel may be called triton.py.
+            sys.path.append(str(file.parent))
+        return self._under_alias(file)
 
     def digest(self, module: ModuleType) -> bytes:
-        """Of the module's code and of all it imports from the checkout. Comments do not count."""
+        """Of the module's code and of all it has imported from the checkout. Comments do not count."""
         found, pending = {}, [module]
         while pending:
             current = pending.pop()
-            file = _file_of(current)
+            file = file_of(current)
             if file and file.is_relative_to(self.path) and file not in found:
                 if file.suffix == ".py":
                     tree = ast.parse(file.read_bytes())
@@ -76,30 +67,37 @@ class Checkout:
                     found[file] = file.read_bytes()
         return hashlib.sha256(b"\0".join(found[file] for file in sorted(found))).digest()
 
-    def _search(self, folder: Path) -> None:
-        if str(folder) not in sys.path:
-            sys.path.insert(0, str(folder))
+    def _is_free(self, package: str) -> bool:
+        """Whether the name is not already the harness's, a library's or Python's."""
+        if package not in sys.modules:
+            return package not in sys.stdlib_module_names
+        file = file_of(sys.modules[package])
+        return package != HARNESS and file is not None and file.is_relative_to(self.path)
 
-    def _is_projects(self, name: str, file: Path) -> bool:
-        top = name.partition(".")[0]
-        if top == _HARNESS:
-            return False
-        is_installed = not {"site-packages", "dist-packages"}.isdisjoint(file.parts)
-        in_python = file.is_relative_to(sys.base_prefix) and not is_installed
-        if file.is_relative_to(self._project_root) and not is_installed and not in_python:
-            return True
-        # An installed copy of a package that the checkout holds, in a root or one folder down.
-        folders = [*self.roots, *(found.parent for found in self.path.glob(f"*/{top}"))]
-        return not in_python and any(
-            (folder / top / "__init__.py").exists() and not (folder / "__init__.py").exists()
-            for folder in folders
-        )
-
-
-def _file_of(module: object) -> Path | None:
-    # vars, not getattr: some libraries' lazy modules import the world when asked for an attribute.
-    file = vars(module).get("__file__") if isinstance(module, ModuleType) else None
-    return Path(file).resolve() if isinstance(file, str) and Path(file).is_absolute() else None
+    def _under_alias(self, path: Path) -> ModuleType:
+        """A file or folder as part of one package that spans the checkout, so relative imports work."""
+        parts = path.relative_to(self.path).parts
+        name = ".".join([_ALIAS, *(part.removesuffix(".py").replace(".", "_") for part in parts)])
+        if name in sys.modules:
+            return sys.modules[name]
+        if parts:
+            self._under_alias(path.parent)
+        code = path if path.is_file() else path / "__init__.py"
+        # The packages above our own kernels are an old harness, which must not run.
+        if path.is_file() or (parts and parts[0] != HARNESS and code.exists()):
+            spec = importlib.util.spec_from_file_location(name, code)
+        else:
+            spec = ModuleSpec(name, None, is_package=True)
+            spec.submodule_search_locations = [str(path)]
+        assert spec and spec.name
+        module = sys.modules[name] = importlib.util.module_from_spec(spec)
+        try:
+            if spec.has_location and spec.loader:
+                spec.loader.exec_module(module)
+        except BaseException:
+            del sys.modules[name]
+            raise
+        return module
 
 
 def _imported(tree: ast.AST, package: str | None) -> Iterator[ModuleType]:
@@ -107,7 +105,7 @@ def _imported(tree: ast.AST, package: str | None) -> Iterator[ModuleType]:
         names = []
         if isinstance(node, ast.Import):
             names = [alias.name for alias in node.names]
-        elif isinstance(node, ast.ImportFrom) and (package or not node.level):
+        elif isinstance(node, ast.ImportFrom) and node.level <= (package.count(".") + 1 if package else 0):
             base = importlib.util.resolve_name("." * node.level + (node.module or ""), package)
             names = [base, *(f"{base}.{alias.name}" for alias in node.names)]
         yield from (sys.modules[name] for name in names if name in sys.modules)

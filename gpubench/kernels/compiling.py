@@ -4,6 +4,7 @@ import hashlib
 import os
 import re
 import tempfile
+from codecs import BOM_UTF8
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
@@ -61,7 +62,7 @@ def _headers(source: Source) -> list[bytes] | None:
     pending = list(contents)
     while pending:
         path = pending.pop()
-        for name in _INCLUDE.findall(contents[path]):
+        for name in _INCLUDE.findall(contents[path].removeprefix(BOM_UTF8)):
             if not name:
                 return None
             for folder in (path.parent, *source.include):

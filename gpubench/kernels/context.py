@@ -13,7 +13,7 @@ from gpubench.kernels.operand import Operand, Operands
 from gpubench.kernels.program import Program
 from gpubench.model.case import Case, Parameter
 from gpubench.model.dtypes import DTYPES
-from gpubench.model.errors import Unsupported
+from gpubench.model.errors import CompileError, Unsupported
 from gpubench.model.gemm import Gemm
 from gpubench.model.machine import DeviceInfo
 from gpubench.model.results import Notes
@@ -47,6 +47,8 @@ class Context:
         gpu = self._arena.device
         if not isinstance(gpu, Gpu):
             raise Unsupported(f"{Path(path).name} needs a GPU, and this is the CPU")
+        if not (self.checkout / path).is_file():
+            raise CompileError(f"this commit has no {path}")
         binary = self._build(gpu, Source.of(self.checkout / path, macros or {}, self._include))
         self._programs.append(Program(gpu, Path(path).name, binary))
         self._notes["compiler"] = gpu.compiler.version

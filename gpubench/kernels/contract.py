@@ -20,7 +20,7 @@ class Operation:
     reference: Callable[..., Mapping[str, NDArray[Any]]]  # takes the inputs by name
     flops: int = 0
     traffic_bytes: int | None = None  # None counts each input and output once
-    rtol: float | None = None  # None is a few roundings of each output's type
+    rtol: float | None = None  # None is 1e-11 for f64, 1e-4 for f32, and four roundings of a narrower type
     atol: float | None = None  # None is rtol times the typical size of the output
 
 

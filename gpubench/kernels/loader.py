@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from types import ModuleType
 
 from gpubench.devices.memory import Arena
 from gpubench.devices.protocol import Gpu
@@ -27,6 +28,7 @@ def build(gpu: Gpu, source: Source) -> bytes:
 @dataclass
 class Loader:
     checkout: Checkout
+    _modules: dict[str, ModuleType] = field(default_factory=dict)
     _digests: dict[str, bytes] = field(default_factory=dict)
 
     def plan(
@@ -44,12 +46,22 @@ class Loader:
                 f"{case.kernel.path}:{case.kernel.entry} returned {made!r}; return a function that takes the "
                 "operands, or a gpubench.Plan",
             )
+        self.refuse_strays(case)
         binaries, resources = describe_programs(context._programs)
         notes = context._notes | resources
         if not case.kernel.is_built_in:
-            code = binaries + self._digests.get(case.kernel.path, b"")
+            code = binaries + self._digest(case.kernel.path)
             notes["code_hash"] = hashlib.sha256(code).hexdigest()[:12]
         return made if isinstance(made, Plan) else Plan(made), notes
+
+    def refuse_strays(self, case: Case) -> None:
+        if case.kernel.path in self._modules:
+            self.checkout.strays.refuse()
+
+    def _digest(self, path: str) -> bytes:
+        if path in self._modules and path not in self._digests:
+            self._digests[path] = self.checkout.digest(self._modules[path])
+        return self._digests.get(path, b"")
 
     def _find(self, reference: KernelRef) -> Kernel:
         if reference.is_built_in:
@@ -62,10 +74,8 @@ class Loader:
             module = self.checkout.load(reference.path)
         except (ImportError, SyntaxError) as error:
             raise CaseFailed("build_failed", f"{reference.path} cannot be imported: {error}") from error
-        self.checkout.refuse_strays()
         if not hasattr(module, reference.entry):
             raise CaseFailed("absent", f"{reference.path} has no '{reference.entry}' at this commit")
-        if reference.path not in self._digests:
-            self._digests[reference.path] = self.checkout.digest(module)
+        self._modules[reference.path] = module
         kernel: Kernel = getattr(module, reference.entry)
         return kernel

@@ -60,8 +60,6 @@ class Sampler:
             self.schedule = shorten(self.schedule, method, self.schedule.launches // 4)
         if method.load == "sustained":
             arena.callback(rest, self._device, _LONGEST_REST_S)
-            if method.warmup is None:
-                self._settle()
 
     @property
     def method(self) -> str:
@@ -127,7 +125,8 @@ class Sampler:
             return False
         return True
 
-    def _settle(self) -> None:
+    def settle(self) -> None:
+        """Runs without a pause until the time has stopped changing."""
         previous_s = 0.0
         for windows in range(1, _MOST_WINDOWS + 1):
             end_s, window = self._device.clock_s() + _SETTLE_WINDOW_S, [self.sample()]

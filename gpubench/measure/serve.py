@@ -8,11 +8,18 @@ from pathlib import Path
 
 from gpubench.devices import driver
 from gpubench.model.case import Backend
-from gpubench.model.errors import CannotMeasure, CompileError, DeviceError, GpubenchError, Unsupported
+from gpubench.model.errors import (
+    CannotMeasure,
+    CompileError,
+    DeviceError,
+    GpubenchError,
+    Unsupported,
+    is_out_of_memory,
+)
 from gpubench.model.machine import DeviceInfo
 from gpubench.model.results import CaseFailed
 
-_LONGEST_REASON = 2000
+_KEPT_CHARACTERS = 1000
 
 
 def serve(descriptor: int) -> None:
@@ -56,14 +63,16 @@ def _failure(error: Exception) -> CaseFailed:
     # A failed clean-up hides the failure that caused it.
     while isinstance(error, DeviceError) and isinstance(error.__context__, DeviceError | CaseFailed):
         error = error.__context__
-    text = str(error).replace(f"{Path.cwd()}{os.sep}", "")[:_LONGEST_REASON]
+    text = str(error).replace(f"{Path.cwd()}{os.sep}", "")
+    if len(text) > 2 * _KEPT_CHARACTERS:  # warnings may come before a compiler's error, or after it
+        text = f"{text[:_KEPT_CHARACTERS]}\n...\n{text[-_KEPT_CHARACTERS:]}"
     if isinstance(error, CaseFailed):
         return error
     if isinstance(error, Unsupported):
         return CaseFailed("unsupported", text)
     if isinstance(error, CompileError):
         return CaseFailed("build_failed", text)
-    if isinstance(error, MemoryError) or "outofmemory" in text.lower().replace("_", "").replace(" ", ""):
+    if is_out_of_memory(error):
         return CaseFailed("crashed", f"out of memory: {text}")
     name = "" if isinstance(error, DeviceError) else f"{type(error).__name__}: "
     return CaseFailed("crashed", f"{name}{text}{_place(error)}")

@@ -13,6 +13,7 @@ from gpubench.devices.protocol import Gpu
 from gpubench.kernels.checkout import Checkout
 from gpubench.kernels.compiling import Source
 from gpubench.kernels.contract import Launch, Plan
+from gpubench.kernels.frameworks import release_memory
 from gpubench.kernels.loader import Loader, build
 from gpubench.kernels.operand import Operands
 from gpubench.measure.buffers import Buffers
@@ -41,9 +42,8 @@ class Session:
     def __init__(self, setup: Setup, peer_uuid: str | None = None, share_inputs: bool = False) -> None:
         self._device = driver(setup.backend).open_device(setup.card_uuid, peer_uuid)
         self._device.info = replace(self._device.info, card=self._device.info.card.overridden_by(setup.card))
-        self._checkout = Checkout(setup.checkout, setup.project_root, setup.roots)
-        self._checkout.activate()
-        self._loader = Loader(self._checkout)
+        self._loader = Loader(Checkout(setup.checkout, setup.project_root, setup.roots))
+        self._loader.checkout.activate()
         self._timer = cache(partial(make_timer, self._device))
         self._share_inputs = share_inputs
         self._arena = Arena(self._device)  # the case's
@@ -53,7 +53,7 @@ class Session:
     def info(self) -> DeviceInfo:
         return self._device.info
 
-    def prepare(self, case: Case, verify: bool) -> None:
+    def prepare(self, case: Case, verify: bool, settle: bool = True) -> None:
         self.release()
         self._case, self._started_at = case, time.time()
         self._samples_s: list[float] = []
@@ -68,7 +68,9 @@ class Session:
             self._verifier.verify(launch, plan.splits, timer)
             rest(self._device, self._device.clock_s() - started_s)
         self._sampler = Sampler(self._arena, launch, self._fill(workload), case.method, timer, self._schedule)
-        self._checkout.refuse_strays()  # some imports happen only at the first launch
+        self._loader.refuse_strays(case)  # again, since some imports happen only at the first launch
+        if settle and case.method.load == "sustained":
+            self._sampler.settle()
 
     def sample(self, count: int) -> tuple[float, ...]:
         samples_s = [self._sampler.sample() for _ in range(count)]
@@ -122,6 +124,7 @@ class Session:
         self._device.wait_all()
         self._arena.close()
         self._arena = Arena(self._device)
+        release_memory()
         if not self._share_inputs:
             self._shared.close()
 

@@ -4,14 +4,14 @@ import statistics
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
 from functools import cache
 from typing import Literal, cast
 
 from gpubench.devices import driver
 from gpubench.devices.protocol import Gpu
-from gpubench.kernels.frameworks import current_stream
+from gpubench.kernels.frameworks import current_stream, uses_gpu
 from gpubench.model.errors import CannotMeasure
 
 Clock = Literal["event", "host"]
@@ -22,11 +22,24 @@ _STRAY_WORK_S = 30e-6
 
 
 @cache
-def find_gpu() -> Gpu | None:
+def _open_gpu() -> Gpu | str:
+    """The GPU, or why there is none."""
+    causes = ""
     for backend in ("hip", "cuda"):
-        with suppress(CannotMeasure):
+        try:
             return cast(Gpu, driver(backend).open_device(None))
-    return None
+        except CannotMeasure as error:
+            causes += f"\n  {backend}: {error}"
+    return causes
+
+
+def find_gpu() -> Gpu | None:
+    found = _open_gpu()
+    if isinstance(found, str) and uses_gpu():
+        raise CannotMeasure(
+            f"this program uses a GPU that gpubench cannot open, and so cannot wait for:{found}"
+        )
+    return None if isinstance(found, str) else found
 
 
 @contextmanager

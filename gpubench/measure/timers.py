@@ -11,7 +11,7 @@ from gpubench.devices.arrays import host_bytes
 from gpubench.devices.protocol import Device, Gpu
 from gpubench.measure.harness import harness_function
 from gpubench.model.case import Case, TimerName
-from gpubench.model.errors import DeviceError, Unsupported
+from gpubench.model.errors import DeviceError, Unsupported, is_out_of_memory
 from gpubench.model.problems import Memory
 
 Enqueue = Callable[[], None]
@@ -105,6 +105,8 @@ class GraphTimer(BatchTimer):
         try:
             graph = self._gpu.capture(enqueue)
         except (DeviceError, RuntimeError) as error:
+            if is_out_of_memory(error):
+                raise
             cause = str(error).partition("\n")[0]
             raise Unsupported(
                 f"the graph timer cannot capture this kernel ({cause}). {_USE_HOST_TIMER}"

@@ -1,5 +1,6 @@
 """What can go wrong. Every message names the place, the value and the way out."""
 
+import re
 from collections.abc import Iterable
 from difflib import get_close_matches
 
@@ -36,3 +37,8 @@ def suggest(word: str, choices: Iterable[str]) -> str:
     if near := swapped or get_close_matches(word.lower(), by_lower, n=1):
         return f"did you mean '{by_lower[near[0]]}'?"
     return "use one of " + ", ".join(by_lower.values())
+
+
+def is_out_of_memory(error: Exception) -> bool:
+    """Drivers and frameworks spell it in several ways."""
+    return isinstance(error, MemoryError) or bool(re.search("out.?of.?memory", str(error), re.IGNORECASE))

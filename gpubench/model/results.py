@@ -97,6 +97,10 @@ class CaseFailed(GpubenchError):
         return f"{self.status}: {self.reason}"
 
 
+class StrayCode(CaseFailed):
+    """Project code came from outside the checkout. The process that loaded it cannot unload it."""
+
+
 @dataclass(frozen=True)
 class Commit:
     hash: str
@@ -107,5 +111,3 @@ class Commit:
     @property
     def short(self) -> str:
         return self.hash[:8]
-
-

@@ -45,10 +45,7 @@ class _Contestant:
     samples_s: list[float] = field(default_factory=list)
 
     def prepare(self, verify: bool, settles: bool = True) -> None:
-        case, method = self.case, self.case.method
-        if not settles and method.load == "sustained" and method.warmup is None:
-            case = replace(case, method=replace(method, warmup=1))
-        self._step(lambda: self.worker.prepare(case, verify))
+        self._step(lambda: self.worker.prepare(self.case, verify, settle=settles))
 
     def take_turn(self) -> None:
         self._step(lambda: self.samples_s.extend(self.worker.sample(1)))

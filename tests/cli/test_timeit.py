@@ -1,4 +1,6 @@
+import sys
 import time
+from contextlib import nullcontext
 
 import pytest
 
@@ -50,6 +52,24 @@ def test_rates_use_the_adjusted_samples_and_extra_figures_are_printed(spend, cap
         rows
     )
     assert "ten copies: timing" in capsys.readouterr().err
+
+
+def test_calls_with_and_without_a_section_are_not_mixed(spend):
+    marks = iter([gpubench.section(), nullcontext()])
+
+    def step():
+        with next(marks):
+            spend(1)
+
+    with pytest.raises(CannotMeasure, match="only some calls"):
+        gpubench.timeit(step, warmup=0, iterations=2)
+
+
+def test_a_gpu_that_cannot_be_waited_for_is_refused(monkeypatch):
+    monkeypatch.setattr("gpubench.measure.stopwatch._open_gpu", lambda: "the driver is too old")
+    monkeypatch.setitem(sys.modules, "cupy", object())
+    with pytest.raises(CannotMeasure, match="the driver is too old"):
+        gpubench.timeit(lambda: None)
 
 
 @pytest.mark.parametrize(

@@ -37,5 +37,10 @@ def test_a_nested_header_a_macro_or_the_card_compiles_again(build, change):
     assert build("base") != build("head", **change)
 
 
+def test_an_include_straight_after_a_byte_order_mark_is_followed(build):
+    line = '\ufeff#include "near.h"'
+    assert build("base", line=line) != build("head", line=line, deep="2")
+
+
 def test_a_header_named_by_a_macro_is_never_cached(build):
     assert build("base", line="#include HEADER") != build("head", line="#include HEADER")

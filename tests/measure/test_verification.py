@@ -68,6 +68,44 @@ def test_a_dropped_last_k_element_is_wrong(dtype, splits):
     assert verdict(problem, gemm(problem, terms=slice(-1)), splits=splits).startswith("wrong")
 
 
+@pytest.mark.parametrize("dropped", [0, 777, 20000, 32767])
+def test_a_dropped_element_of_a_deep_k_is_wrong_in_a_small_output_too(dropped):
+    problem = Gemm(4, 2, 32768, dtype="bf16")
+    assert verdict(problem, gemm(problem, terms=np.arange(32768) != dropped)).startswith("wrong")
+
+
+@pytest.mark.parametrize("keeps", ["operands", "a counter"])
+def test_a_kernel_that_is_right_only_at_first_is_wrong(keeps):
+    seen = []
+
+    def launch(o):
+        seen.append(o)
+        if keeps == "operands" or len(seen) == 1:
+            seen[0].out.numpy()[...] = seen[0].x.numpy()
+
+    assert "launched again" in verdict(Memory("copy", 100), launch)
+
+
+def test_a_copy_must_keep_every_bit():
+    assert verdict(Memory("copy", 100), lambda o: np.copyto(o.out.numpy(), o.x.numpy() & 0x7F)) != "ok"
+
+
+def test_a_custom_operation_may_sum_long_rows_and_cannot_hide_behind_a_mask():
+    x = np.random.default_rng(0).standard_normal((64, 1024), np.float32)
+    mask = np.tri(64, dtype=bool)
+    scores = Operation(
+        inputs={"x": x},
+        outputs={"y": ((64, 64), np.float32)},
+        reference=lambda x: {"y": np.where(mask, x @ x.T, -1e9)},
+    )
+
+    def writing(values):
+        return lambda o: np.copyto(o.y.numpy(), np.where(mask, values, -1e9))
+
+    assert verdict(Custom(), writing(x @ x.T), operation=scores) == "ok"
+    assert verdict(Custom(), writing(0), operation=scores).startswith("wrong")
+
+
 @pytest.mark.parametrize("dtype", ["f32", "bf16", "i8"])
 def test_one_element_off_by_one_in_the_last_batch_is_wrong(dtype):
     problem = Gemm(33, 17, 512, dtype=dtype, batch=3)

@@ -117,8 +117,8 @@ def test_inputs_follow_the_method(worker, case_of):
         for fill in ("zero", "constant", "monotonic", "uniform")
     ]
     zero, constant, monotonic, uniform = (round(worker.measure(case).time_s * 1e6) for case in cases)
-    assert (zero, constant, monotonic) == (1, 2, 129)
-    assert uniform > 200
+    assert (zero, constant, monotonic) == (1, 2, 258)
+    assert uniform > 400
 
 
 def test_a_cold_sample_is_fill_flush_start_kernel_stop(tmp_path, fake_device, case_of, monkeypatch):

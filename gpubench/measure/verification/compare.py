@@ -12,17 +12,13 @@ from gpubench.devices.memory import Arena, download
 from gpubench.devices.protocol import Device
 from gpubench.measure.harness import harness_function
 from gpubench.measure.verification.tolerance import Tolerance
+from gpubench.measure.workloads.values import poison_byte
 from gpubench.measure.workloads.workload import Array, DeviceValues, Expected
 from gpubench.model.dtypes import DataType
 
 _SOURCE = Path(__file__).with_name("compare.hip")
 _THREADS = 256
 _HOST_CHUNK = 1 << 18
-
-
-def poison_byte(dtype: DataType) -> int:
-    """NaN in most float types; in an integer type, a value that our inputs never give."""
-    return 0xA5 if dtype.is_integer else 0xFF
 
 
 def find_wrong(
@@ -39,7 +35,9 @@ def find_wrong(
         want = download(device, expected.address + index % expected.size * 8, 8).view(np.float64)[0]
     else:
         want = expected[index % expected.size]
-    found = "was never written" if (raw == poison_byte(array.dtype)).all() else f"is {got:.9g}"
+    found = (
+        "was never written, or was read first" if (raw == poison_byte(array.dtype)).all() else f"is {got:.9g}"
+    )
     allowed = tolerance.atol + tolerance.rtol * abs(want)
     return (
         f"{wrong} of {math.prod(array.shape)} elements are wrong: {array.name}{_position(array, index)} "

@@ -8,7 +8,8 @@ from gpubench.devices.protocol import Device, Gpu
 from gpubench.kernels.contract import Launch
 from gpubench.measure.buffers import Buffers
 from gpubench.measure.timers import Timer
-from gpubench.measure.verification.compare import find_wrong, poison_byte
+from gpubench.measure.verification.compare import find_wrong
+from gpubench.measure.workloads.values import poison_byte
 from gpubench.measure.workloads.workload import Check, Workload
 from gpubench.model.case import Reference
 from gpubench.model.errors import Unsupported
@@ -41,8 +42,33 @@ class Verifier(ExitStack):
                     elapsed_s = self._run(launch, buffers, check)
                     if fault := self._fault(buffers, check, splits):
                         raise CaseFailed("wrong", f"on {name}, {fault}")
-                    if name == self._workload.checks[-1] and timer.name != "host":
-                        self._require_timed(launch, buffers, check, splits, timer, elapsed_s)
+                    if name == self._workload.checks[-1]:
+                        others = self._others(buffers, scratch)
+                        self._run_timed(launch, others, check, timer, elapsed_s)
+                        if self._fault(others, check, splits):
+                            raise self._explain(launch, others, check, splits, timer)
+
+    def _others(self, buffers: Buffers, arena: Arena) -> Buffers:
+        """Buffers at new addresses, as the rotation will bring, if there is room."""
+        size_bytes = sum(array.size_bytes for array in self._workload.arrays)
+        return Buffers(arena, self._workload, 1) if 8 * size_bytes < self._device.free_bytes() else buffers
+
+    def _explain(
+        self, launch: Launch, buffers: Buffers, check: Check, splits: int, timer: Timer
+    ) -> CaseFailed:
+        self._run(launch, buffers, check)
+        if timer.name == "host" or self._fault(buffers, check, splits):
+            return CaseFailed(
+                "wrong",
+                "the output is right at first, but not when the kernel is launched again on other buffers; "
+                "use the operands of each launch, and clear any state with Plan(launch, reset=...)",
+            )
+        return CaseFailed(
+            "implausible",
+            "the output is right once the whole device is idle, but not when the timed stream ends: work goes "
+            "to another stream, which the timer would miss. Send it to context.stream (another stream must "
+            "wait for that one and rejoin it), or use `timer: host`",
+        )
 
     def _check(self, name: str, scratch: Arena) -> Check:
         if not self._keep:
@@ -60,29 +86,22 @@ class Verifier(ExitStack):
         self._device.wait_all()
         return self._device.clock_s() - started_s
 
-    def _require_timed(
-        self, launch: Launch, buffers: Buffers, check: Check, splits: int, timer: Timer, elapsed_s: float
+    def _run_timed(
+        self, launch: Launch, buffers: Buffers, check: Check, timer: Timer, elapsed_s: float
     ) -> None:
         """Poisons the output inside the timed batch. Work on another stream runs early, and is wiped out."""
         with Arena(self._device) as scratch:
             reset = self._resetter(buffers, check, scratch)
+            head_start_s = 0 if timer.name == "host" else min(2 * elapsed_s, _LONGEST_HEAD_START_S)
 
             def enqueue() -> None:
                 reset()
                 launch(buffers.sets[0])
-                self._device.pause(min(2 * elapsed_s, _LONGEST_HEAD_START_S))
+                self._device.pause(head_start_s)
 
             with timer.batch(enqueue) as run:
                 self._device.wait_all()
                 run()
-            if self._fault(buffers, check, splits):
-                raise CaseFailed(
-                    "implausible",
-                    "the output is right once the whole device is idle, but not when the timed stream "
-                    "ends: work goes to another stream, which the timer would miss. Send it to "
-                    "context.stream (another stream must wait for that one and rejoin it), or use "
-                    "`timer: host`",
-                )
 
     def _resetter(self, buffers: Buffers, check: Check, scratch: Arena) -> Callable[[], None]:
         """Puts the outputs back as they were before the kernel ran, without waiting."""

@@ -18,7 +18,8 @@ from gpubench.model.problems import Custom
 from gpubench.model.results import CaseFailed
 
 _BY_NUMPY_NAME = {dtype.numpy_name: dtype for dtype in reversed(DTYPES.values())}
-_DEFAULT_ROUNDINGS = 16
+# The reference says nothing of how long its sums are, so wide types get room for many roundings.
+_DEFAULT_RTOL = {"f64": 1e-11, "f32": 1e-4}
 
 
 class CustomWorkload(Workload):
@@ -41,7 +42,7 @@ class CustomWorkload(Workload):
             written_bytes = sum(array.size_bytes for array in arrays if array.is_output)
             traffic_bytes = written_bytes + sum(array.nbytes for array in operation.inputs.values())
         counted = replace(problem, flops=int(operation.flops), traffic_bytes=int(traffic_bytes))
-        super().__init__(counted, arrays, checks=("its own inputs",))
+        super().__init__(counted, arrays, checks=("its own inputs, within the Operation's rtol and atol",))
 
     def inputs(self, fill: Inputs) -> Blocks:
         if fill != "uniform":
@@ -59,16 +60,16 @@ class CustomWorkload(Workload):
                     "wrong", f"the reference must give '{output}' with shape {tuple(shape)} and no NaN"
                 )
             expected[output] = answer.reshape(-1)
-            finite = answer[np.isfinite(answer)]
-            self._typical[output] = math.sqrt(np.square(finite).sum() / max(finite.size, 1))
+            # From the lower quartile, which a mask's zeros and huge values do not move.
+            sizes = abs(answer[np.isfinite(answer) & (answer != 0)])
+            self._typical[output] = 4 * float(np.quantile(sizes, 0.25)) if sizes.size else 0.0
         return Check(name, self.inputs("uniform"), expected)
 
     def tolerance(self, check: str, output: str, splits: int) -> Tolerance:
         rtol, atol = self._operation.rtol, self._operation.atol
         if rtol is None:
-            roundoff = _data_type(self._operation.outputs[output][1]).roundoff
-            # Narrow types are computed in f32 and rounded once or twice.
-            rtol = splits * roundoff * (_DEFAULT_ROUNDINGS if roundoff < 1e-6 else 2)
+            dtype = _data_type(self._operation.outputs[output][1])
+            rtol = splits * _DEFAULT_RTOL.get(dtype.name, 4 * dtype.roundoff)
         return Tolerance(rtol, rtol * self._typical[output] if atol is None else atol)
 
 

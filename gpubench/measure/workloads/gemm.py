@@ -1,5 +1,6 @@
 """A GEMM's operands, inputs and checks."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,9 @@ from gpubench.model.case import Inputs
 from gpubench.model.dtypes import DTYPES
 from gpubench.model.errors import Unsupported
 from gpubench.model.gemm import Gemm, Matrix
+
+_USES_OF_EACH_K = 12  # on average; a given k then goes unused six times in a million
+_MOST_PARTS = 64
 
 
 class GemmWorkload(Workload):
@@ -34,7 +38,12 @@ class GemmWorkload(Workload):
             _matrix("d", problem.d),
             *([Array("amax", DTYPES["f32"], 1, (), (), is_output=True)] if problem.amax else []),
         ]
-        super().__init__(problem, arrays, {"c": "d"} if shares_d else {}, (values.RANDOM, values.INTEGERS))
+        # A deep K is thinned to keep sums exact. Each part keeps other values, until every k has been used.
+        self._density = tolerance.exact_terms(problem) / problem.k
+        wanted = min(_USES_OF_EACH_K / max(problem.m, problem.n), 1)
+        parts = range(2, min(math.ceil(wanted / self._density), _MOST_PARTS) + 1)
+        checks = (values.RANDOM, values.INTEGERS, *(f"{values.INTEGERS}, part {part}" for part in parts))
+        super().__init__(problem, arrays, {"c": "d"} if shares_d else {}, checks)
 
     def inputs(self, fill: Inputs) -> Blocks:
         blocks = {
@@ -44,30 +53,34 @@ class GemmWorkload(Workload):
         return self._complete(blocks)
 
     def check(self, name: str, arena: Arena, *, on_device: bool) -> Check:
-        inputs = self.inputs("uniform") if name == values.RANDOM else self._small_integers()
+        inputs = (
+            self.inputs("uniform")
+            if name == values.RANDOM
+            else self._small_integers(self.checks.index(name) - 1)
+        )
         if on_device:
             return Check(name, inputs, gemm_on_device(self.problem, inputs, arena))
         return Check(name, inputs, gemm_on_host(self.problem, inputs))
 
     def tolerance(self, check: str, output: str, splits: int) -> tolerance.Tolerance:
         problem = self.problem
-        if check == values.INTEGERS:
+        if check != values.RANDOM:
             return tolerance.for_small_integers(problem, splits, output)
         product_rms = values.largest(problem.a.dtype) * values.largest(problem.b.dtype) / 3
         return tolerance.for_random_inputs(problem, splits, output, product_rms)
 
-    def _small_integers(self) -> Blocks:
+    def _small_integers(self, part: int) -> Blocks:
         problem = self.problem
         blocks = {
             array.name: values.sign_block(array.name, array.dtype, values.PERIODS[index % 3])
             for index, array in enumerate(self._inputs)
         }
-        density = tolerance.exact_terms(problem) / problem.k
-        if density < 1:
+        if self._density < 1:
             # Thinning the operand with more lines leaves every k in use in the most outputs.
             name = "a" if problem.m > problem.n else "b"
             blocks[name] = blocks[name].copy()
-            blocks[name][values.generator("thinning").random(blocks[name].size) > density] = 0
+            lots = values.generator("thinning").random(blocks[name].size)
+            blocks[name][lots // self._density != part] = 0
         return self._complete(blocks)
 
     def _complete(self, blocks: dict[str, NDArray[Any]]) -> Blocks:
@@ -97,5 +110,6 @@ def _require_verifiable(problem: Gemm) -> None:
     for matrix in (problem.a, problem.b, problem.c, problem.d):
         if matrix.dtype.kind in ("complex", "uint") or matrix.dtype.bits == 6:
             raise Unsupported(f"gpubench has metrics for {matrix.dtype.name} GEMMs, but cannot run them")
-    if problem.d.dtype.bits < 8:
-        raise Unsupported(f"gpubench cannot verify an output of type {problem.d.dtype.name}")
+    overflows = problem.a.dtype.is_integer and problem.d.dtype.name == "f16"
+    if problem.d.dtype.bits < 8 or overflows:
+        raise Unsupported(f"gpubench cannot verify a {problem.dtype} GEMM with a D of {problem.d.dtype.name}")

@@ -20,8 +20,13 @@ def generator(name: str) -> np.random.Generator:
     return np.random.default_rng(zlib.crc32(name.encode()))
 
 
+def poison_byte(dtype: DataType) -> int:
+    """NaN in most float types; in an integer type, a value that our inputs hardly ever give."""
+    return 0xA5 if dtype.is_integer else 0xFF
+
+
 def largest(dtype: DataType) -> float:
-    """Floats lie in [-1, 1]. Integers fill their type, up to i8's range."""
+    """Floats lie in [-1, 1]. Signed integers fill their type, up to i8's range."""
     return float(min(2**dtype.precision - 1, 127)) if dtype.is_integer else 1.0
 
 
@@ -47,6 +52,9 @@ def block(fill: Inputs, name: str, dtype: DataType, span: int, period: int) -> N
 
 
 def _cast(unit: NDArray[Any], dtype: DataType) -> NDArray[Any]:
-    if dtype.is_integer:
-        unit = np.rint((abs(unit) if dtype.kind == "uint" else unit) * largest(dtype)).astype(np.int8)
+    if dtype.kind == "uint":  # every bit is used, and only the poison's value is not
+        unit = np.rint((unit.astype(np.float64) + 1) / 2 * (2**dtype.bits - 1))
+        unit[unit == poison_byte(dtype)] -= 1
+    elif dtype.is_integer:
+        unit = np.rint(unit * largest(dtype)).astype(np.int8)
     return unit.astype(numpy_type(dtype))
