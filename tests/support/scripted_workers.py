@@ -81,13 +81,13 @@ class ScriptedWorker:
     def __exit__(self, *_):
         pass
 
-    def prepare(self, case, verify):
+    def prepare(self, case, verify, settle):
         self._case, self._verify = case, verify
         entries = self._script.get(case.id, 1e-5)
         entries = entries if isinstance(entries, list) else [entries]
         entry = entries[self._rig.names("prepare", case.id).count(self._script["name"]) % len(entries)]
         self._log("prepare")
-        if case.method.load == "sustained" and case.method.warmup is None:
+        if case.method.load == "sustained" and settle:
             self._log("settle")
         if verify:
             self._log("verify")
