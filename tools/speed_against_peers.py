@@ -1,6 +1,6 @@
-"""Do our kernels and vendor calls reach the speed of the driver's copy and of PyTorch? Needs a GPU and PyTorch.
+"""Do our kernels and vendor calls reach the speed of the driver's copy and of PyTorch?
 
-Both sides run under one timer, in one process, in turns.
+Needs a GPU and PyTorch. Both sides run under one timer, in one process, in turns.
 """
 
 import statistics

@@ -65,9 +65,9 @@ class Verifier(ExitStack):
             )
         return CaseFailed(
             "implausible",
-            "the output is right once the whole device is idle, but not when the timed stream ends: work goes "
-            "to another stream, which the timer would miss. Send it to context.stream (another stream must "
-            "wait for that one and rejoin it), or use `timer: host`",
+            "the output is right once the whole device is idle, but not when the timed stream ends: work "
+            "goes to another stream, which the timer would miss. Send it to context.stream (another stream "
+            "must wait for that one and rejoin it), or use `timer: host`",
         )
 
     def _check(self, name: str, scratch: Arena) -> Check:
