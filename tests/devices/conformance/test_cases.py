@@ -74,6 +74,8 @@ def test_a_faulty_source_kernel_costs_only_its_own_case(backend, tmp_path):
             status: worker.measure(replace(case, kernel=KernelRef(f"{status}.hip"))) for status in bodies
         }
 
-    assert {status: measurement.status for status, measurement in found.items()} == {s: s for s in bodies}
+    assert {status: measurement.status for status, measurement in found.items()} == {s: s for s in bodies}, (
+        found
+    )
     assert "undeclared" in found["build_failed"].reason
     assert "build_failed.hip" in found["build_failed"].reason

@@ -1,8 +1,9 @@
 """AMD's compiler builds every kernel that we ship. Nothing here is executed."""
 
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
-from unittest.mock import DEFAULT, create_autospec, patch
+from unittest.mock import create_autospec
 
 import pytest
 
@@ -73,9 +74,11 @@ def source_for(kernel, architecture):
         asked.append(source)
         raise CompileError("only the source is wanted")
 
-    # Both would search all of this process's modules, which takes longer than compiling.
-    with suppress(CompileError), patch.multiple(Checkout, refuse_strays=DEFAULT, digest=DEFAULT):
-        Loader(Checkout(ROOT, ROOT, ())).plan(kernel, Arena(gpu), note)
+    # The kernel's own folder as the checkout: the root may hold a virtual environment, which is slow to hash.
+    file = ROOT / kernel.kernel.path
+    local = replace(kernel, kernel=replace(kernel.kernel, path=file.name))
+    with suppress(CompileError):
+        Loader(Checkout(file.parent, file.parent, ())).plan(local, Arena(gpu), note)
     return asked[0]
 
 
@@ -86,17 +89,21 @@ def with_hiprtc(architecture, source):
 
 
 @pytest.fixture(scope="module")
-def listing(tmp_path_factory):
+def process():
     prefix = find_rocm()
-    with Isolated({"ROCM_PATH": str(prefix), "LD_LIBRARY_PATH": str(prefix / "lib")}) as process:
+    with Isolated({"ROCM_PATH": str(prefix), "LD_LIBRARY_PATH": str(prefix / "lib")}) as started:
+        yield started
 
-        def build(architecture, source):
-            if architecture == "gfx950":
-                clang = Clang(prefix, tmp_path_factory.mktemp("clang"))
-                return Listing(compile_source(clang, architecture, source).decode())
-            return Listing.of(prefix, process.call(with_hiprtc, architecture, source))
 
-        yield build
+@pytest.fixture
+def listing(process, tmp_path):
+    def build(architecture, kernel):
+        source = process.call(source_for, kernel, architecture)
+        if architecture == "gfx950":
+            return Listing(compile_source(Clang(find_rocm(), tmp_path), architecture, source).decode())
+        return Listing.of(find_rocm(), process.call(with_hiprtc, architecture, source))
+
+    return build
 
 
 @pytest.mark.parametrize("architecture", CARDS)
@@ -104,7 +111,7 @@ def listing(tmp_path_factory):
     "kernel", KERNELS, ids=lambda kernel: getattr(kernel, "id", None) or kernel.path.name
 )
 def test_a_kernel_compiles_without_spills_and_with_mfma_where_we_claim_it(listing, kernel, architecture):
-    code = listing(architecture, source_for(kernel, architecture))
+    code = listing(architecture, kernel)
 
     assert code.largest("vgpr_spill_count") == 0
     # Without ROCm's device library, clang leaves tanh as a call, which needs a stack.
@@ -119,10 +126,10 @@ def test_a_kernel_compiles_without_spills_and_with_mfma_where_we_claim_it(listin
         assert code.instructions("s_icache_inv")
 
 
-def test_no_shipped_source_is_left_out():
+def test_no_shipped_source_is_left_out(process):
     shipped = {path for folder in ("gpubench", "examples") for path in (ROOT / folder).rglob("*.hip")}
 
-    assert shipped == {source_for(kernel, "gfx942").path for kernel in KERNELS}
+    assert shipped == {process.call(source_for, kernel, "gfx942").path for kernel in KERNELS}
 
 
 def test_a_spill_would_be_seen(listing, tmp_path):
