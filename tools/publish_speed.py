@@ -21,6 +21,14 @@ from playwright.sync_api import sync_playwright
 
 COMMITS, CASES = 1000, 200
 REPEATS = 3  # of what is short enough to repeat; the median counts
+# By the page's own clock: the first frame after the table of cases is in the document.
+WHEN_DRAWN = """
+window.whenDrawn = new Promise((done) => {
+  const painted = () => requestAnimationFrame(() => setTimeout(() => done(performance.now())));
+  const observer = new MutationObserver(() => document.querySelector(".spark") && painted());
+  observer.observe(document, { childList: true, subtree: true });
+});
+"""
 
 
 @dataclass
@@ -41,15 +49,17 @@ def cost_of(module, folder):
     return Cost(usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024 / 1e6)
 
 
-def front_page_s(folder):
+def front_page_s(site):
+    """In a running browser, each time in a new profile with an empty cache."""
+    times_s = []
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-        page = browser.new_page()
-        page.goto((folder / "reports/site/index.html").as_uri(), wait_until="commit")
-        page.wait_for_selector("main[aria-busy=false] .spark")
-        return (
-            page.evaluate("new Promise(done => requestAnimationFrame(() => done(performance.now())))") / 1000
-        )
+        for _ in range(REPEATS):
+            with browser.new_page() as page:
+                page.add_init_script(WHEN_DRAWN)
+                page.goto((site / "index.html").as_uri())
+                times_s.append(page.evaluate("whenDrawn") / 1000)
+    return statistics.median(times_s)
 
 
 def generate(generator, folder, commits, cases):
@@ -73,7 +83,7 @@ def measure(generator, scratch, tenfold):
     theirs = cost_of("asv", folder)
     costs += [cost_of("gpubench", folder) for _ in range(REPEATS - 1)]
     ours = Cost(statistics.median(one.cpu_s for one in costs), max(one.peak_mb for one in costs))
-    share, page_s = ours.cpu_s / theirs.cpu_s, front_page_s(folder)
+    share, page_s = ours.cpu_s / theirs.cpu_s, front_page_s(folder / "reports/site")
     report(f"asv, {COMMITS} x {CASES}", theirs)
     yield report(
         f"gpubench, {COMMITS} x {CASES}",
@@ -84,7 +94,7 @@ def measure(generator, scratch, tenfold):
     )
     for commits, cases in [(10 * COMMITS, CASES), (COMMITS, 10 * CASES)] if tenfold else []:
         folder = generate(generator, scratch / f"{commits}x{cases}", commits, cases)
-        cost, page_s = cost_of("gpubench", folder), front_page_s(folder)
+        cost, page_s = cost_of("gpubench", folder), front_page_s(folder / "reports/site")
         yield report(
             f"gpubench, {commits} x {cases}",
             cost,

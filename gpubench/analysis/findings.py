@@ -11,6 +11,7 @@ from gpubench.analysis.branches import Branch
 from gpubench.analysis.changes import Change, Kind, State
 from gpubench.analysis.explanation import Explanation, explain
 from gpubench.analysis.trends import Trend
+from gpubench.formats.results.records import IMPORTED
 from gpubench.model.results import Commit
 from gpubench.store.series import Context
 from gpubench.store.triage import ANY, Ack
@@ -123,7 +124,7 @@ def _bisect(branch: Branch, change: Change, contexts: Sequence[Context]) -> str 
     if change.good is None or change.kind == "faster" or change.is_gradual:
         return None
     good, bad, case = branch.commits[change.good].short, branch.commits[change.bad].short, change.trend.case
-    if case.benchmark.startswith("imported."):  # no suite says how to measure it again
+    if case.benchmark.startswith(IMPORTED):  # no suite says how to measure it again
         return None
     if contexts[change.trend.points["context"][-1]].verified is None:  # a plain asv benchmark
         inverted = ["--invert"] if change.trend.better == "higher" else []

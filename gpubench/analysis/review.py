@@ -53,14 +53,23 @@ def judge(history: History, branches: Sequence[Branch], rules: Rules) -> list[Tr
 
 def _track(history: History, source: Source, branch: Branch, rules: Rules) -> Track:
     trends = fit_trends(history, source, branch, rules.directions)
+    judged = _still_current(trends) if branch.is_one_line else []
     changes = [
         change
-        for trend in (trends if branch.is_one_line else ())
+        for trend in judged
         for change in changes_of(trend, history.contexts, rules.thresholds.get(trend.case.benchmark))
     ]
     changes = triaged(changes, rules.acks, source.name, branch)
     findings = gather(source.name, branch, changes, trends, history.contexts)
     return Track(source, branch, trends, findings, _creep(branch, trends, rules))
+
+
+def _still_current(trends: list[Trend]) -> list[Trend]:
+    """A `command` that fails before naming any case is filed under its benchmark, until it names some."""
+    newest: dict[str, int] = {}
+    for trend in trends:
+        newest[trend.case.benchmark] = max(newest.get(trend.case.benchmark, 0), trend.points["commit"][-1])
+    return [one for one in trends if one.stretches or one.points["commit"][-1] >= newest.get(one.case.id, 0)]
 
 
 def _creep(branch: Branch, trends: list[Trend], rules: Rules) -> dict[str, list[Creep]]:

@@ -157,7 +157,7 @@ class _SourceReader:
 
     def _asv_contexts(self, version: str | None, values: list[Any], setting: bytes) -> "array[int]":
         """To asv, a benchmark's version is what a method is to us."""
-        method = f"asv version {version[:12]}" if version else "asv"
+        method = f"asv version {version}" if version else "asv"
         with suppress(TypeError):  # a failure
             if math.isfinite(sum(values)):
                 return array("i", [self._shared.context(("ok", method, "", None, setting))]) * len(values)

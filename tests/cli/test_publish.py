@@ -8,7 +8,7 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
-from ruamel.yaml import YAML
+import yaml
 
 from tests.support.histories import ScriptedHistory, gpubench, timed
 
@@ -107,7 +107,7 @@ def test_the_pages_workflows_commands_keep_results_on_a_branch_and_write_the_sit
     project.git("push", "-q", remote, f"{empty}:refs/heads/results")
     project.git("clone", "-q", "--branch=results", remote, "results")
     variables = {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}", "GITHUB_SHA": "abc"}
-    *steps, upload = YAML(typ="safe").load(WORKFLOW)["jobs"]["measure"]["steps"]
+    *steps, upload = yaml.safe_load(WORKFLOW.read_text())["jobs"]["measure"]["steps"]
     for step in filter(lambda step: "run" in step, steps):
         folder = project.root / step.get("working-directory", ".")
         script = step["run"].replace("run HEAD", "run HEAD --rounds 1")

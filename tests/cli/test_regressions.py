@@ -137,6 +137,26 @@ def test_a_lasting_failure_is_a_finding_and_a_passing_one_is_not(history):
     assert "wrong: 3 elements differ" in gpubench("regressions").stdout
 
 
+def test_a_command_that_failed_outright_is_mended_once_it_names_cases(history):
+    history.store(lambda number: [Measurement("client", None, "crashed", "status 1")], numbers=[0, 1])
+    assert [failure["case"] for failure in listed(key="failures")] == ["client"]
+    history.store(lambda number: [timed("client/a", 1.0)], numbers=[2])
+    assert listed(key="failures") == []
+
+
+def test_a_case_that_barely_steps_joins_the_commit_where_its_siblings_did(history):
+    def cases(siblings):
+        history.store_asv(
+            lambda n: {"b": [[weak[n], *[1.5 if n >= 11 else 1] * siblings], [list("abc"[: 1 + siblings])]]},
+            {"b": "seconds"},
+        )
+        return {step["case"]: step["state"] for step in listed()}
+
+    weak = [time * (1.01 if number % 2 else 0.99) for number, time in enumerate([1.0] * 11 + [1.028] * 5)]
+    assert cases(0) == {}
+    assert cases(2)["b(a)"] == "open"
+
+
 def test_the_suites_threshold_hides_smaller_steps(history):
     store_times(history, [1.0] * 8 + [1.03] * 8)
     assert len(listed()) == 1

@@ -12,6 +12,14 @@ def ack(day=1, note="why"):
     )
 
 
+def test_version_1_still_reads(tmp_path):
+    line = (
+        "2025-03-01T00:00:00Z accepted aaaaaaaaaaaa..bbbbbbbbbbbb 'box (py 3)' 'f(1, '\"'\"'x'\"'\"')' why\n"
+    )
+    (tmp_path / "triage.txt").write_text(line)
+    assert read_acks(tmp_path, pytest.fail) == [ack()]
+
+
 def test_any_note_survives(tmp_path):
     add_acks(tmp_path, [ack(note='it\'s "fine" # $HOME <b>\nµs')])
     assert read_acks(tmp_path, pytest.fail) == [ack(note='it\'s "fine" # $HOME <b> µs')]

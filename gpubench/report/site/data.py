@@ -34,6 +34,7 @@ def _index(review: Review, branches: list[Branch]) -> Json:
         "published": time.time(),
         "commitUrl": review.commit_url,
         "notices": review.notices,
+        "machineCount": len({track.source.machine.name for track in review.tracks}),
         "branches": [branch.name for branch in branches],
         "tracks": [
             {

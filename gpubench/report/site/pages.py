@@ -20,7 +20,8 @@ from gpubench.report.site.data import data_files
 from gpubench.report.site.folder import ENTRY_FILES, new_build
 
 _HERE = Path(__file__).parent
-_LAST = "main.js"  # it names the functions of the other scripts
+_ASSETS = _HERE / "assets"
+_STYLES = ("theme.css", "layout.css", "components.css")
 _FEED_ENTRIES = 200
 _FEED_CASES = 20
 
@@ -28,8 +29,7 @@ _FEED_CASES = 20
 def write_site(review: Review, out: Path) -> Path:
     """Returns the page to open."""
     with new_build(out) as build:
-        for asset in [*(_HERE / "assets").iterdir(), _plotly_script()]:
-            shutil.copyfile(asset, build / asset.name)
+        _write_assets(build)
         (build / "data").mkdir()
         for name, content in data_files(review):
             # A script and not JSON, which a page opened from file:// may not fetch.
@@ -37,6 +37,17 @@ def write_site(review: Review, out: Path) -> Path:
             (build / "data" / f"{name}.js").write_text(script, "ascii")
         _write_entry_files(review, build)
     return out / "index.html"
+
+
+def _write_assets(build: Path) -> None:
+    """One script and one style sheet, since twenty requests take longer than drawing the page."""
+    scripts = sorted(
+        _ASSETS.glob("*.js"), key=lambda path: (path.name == "main.js", path)
+    )  # it uses the rest
+    for name, parts in (("site.js", scripts), ("site.css", [_ASSETS / style for style in _STYLES])):
+        (build / name).write_bytes(b"\n".join(part.read_bytes() for part in parts))
+    for path in (_ASSETS / "icon.svg", _plotly_script()):
+        shutil.copyfile(path, build / path.name)
 
 
 def _plotly_script() -> Path:
@@ -58,7 +69,6 @@ def _write_entry_files(review: Review, build: Path) -> None:
         "project": review.project,
         "headline": words.headline(review.findings),
         "build": build.name,
-        "scripts": [*sorted({path.name for path in (_HERE / "assets").glob("*.js")} - {_LAST}), _LAST],
         "feed_id": _feed_id(review.project),
         "updated": datetime.now(UTC).isoformat(timespec="seconds"),
         "entries": list(entries.values()),

@@ -7,7 +7,7 @@ const URGENCY = ["broken", "open", "suspect", "accepted", "noise"];
 function caseStates(track) {
   const changes = track.branch.findings.filter((one) => one.machine === track.machine).flatMap((finding) => finding.changes);
   const standing = changes.filter(({ state, ratio }) => ratio && URGENCY.includes(state));
-  const failing = track.cases.filter(isFailure).map(({ id }) => ({ id, state: "broken" }));
+  const failing = changes.filter(({ state, ratio }) => !ratio && state === "open").map(({ id }) => ({ id, state: "broken" }));
   return new Map(sortRows([...standing, ...failing], urgency, true).map((one) => [one.id, one]));
 }
 

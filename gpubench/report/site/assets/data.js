@@ -28,7 +28,7 @@ function once(name, start) {
 
 function load(name, prepare = (content) => content) {
   return once(name, async () => {
-    await loadScript(`data/${name}.js`);
+    if (!provided.has(name)) await loadScript(`data/${name}.js`);
     return prepare(provided.get(name));
   });
 }

@@ -32,7 +32,7 @@ function verdictBanner(track) {
       h("div", h("h1", branch.isOneLine ? branch.headline.replace(/(\d) /g, "$1\u00a0") : "Commits on no tracked branch"), h("p", verdictSentence(track, standing))),
     ),
     h("dl.tiles",
-      tile(machines.length > 1 ? "Series" : "Cases", series.toLocaleString("en"), `on ${countOf(machines.length, "machine")}`),
+      tile(machines.length > 1 ? "Series" : "Cases", series.toLocaleString("en"), `on ${countOf(site.index.machineCount, "machine")}`),
       tile("Commits", branch.commits.length.toLocaleString("en"), branch.isFromGit ? `on ${branch.name}` : "by stored date"),
       tile("Newest", commitLink(newest), behind),
     ),
