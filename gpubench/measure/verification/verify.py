@@ -90,14 +90,16 @@ class Verifier(ExitStack):
         self, launch: Launch, buffers: Buffers, check: Check, timer: Timer, elapsed_s: float
     ) -> None:
         """Poisons the output inside the timed batch. Work on another stream runs early, and is wiped out."""
+        if timer.name == "host":  # it waits for every stream, and so allows any
+            self._run(launch, buffers, check)
+            return
         with Arena(self._device) as scratch:
             reset = self._resetter(buffers, check, scratch)
-            head_start_s = 0 if timer.name == "host" else min(2 * elapsed_s, _LONGEST_HEAD_START_S)
 
             def enqueue() -> None:
                 reset()
                 launch(buffers.sets[0])
-                self._device.pause(head_start_s)
+                self._device.pause(min(2 * elapsed_s, _LONGEST_HEAD_START_S))
 
             with timer.batch(enqueue) as run:
                 self._device.wait_all()
