@@ -3,6 +3,7 @@
 import os
 import re
 from dataclasses import dataclass
+from difflib import get_close_matches
 from pathlib import Path
 
 from gpubench.model.errors import InputError
@@ -107,13 +108,25 @@ class Repo:
         # CI checks out one detached commit, and has the other branches only as origin's.
         if found := self._hash(revision) or self._hash(f"origin/{revision}"):
             return found
+        raise InputError(f"{self.root}: unknown revision '{revision}'; {self._way_out(revision)}")
+
+    def _way_out(self, revision: str) -> str:
         if not self._hash("HEAD") and revision.startswith(("HEAD", self.branch or "HEAD")):
-            way_out = "there is no commit yet: run `git add -A && git commit`"
-        elif self.is_shallow:
-            way_out = UNSHALLOW
-        else:
-            way_out = "name a branch, tag or commit that `git log --all` shows, or fetch it first"
-        raise InputError(f"{self.root}: unknown revision '{revision}'; {way_out}")
+            return "there is no commit yet: run `git add -A && git commit`"
+        if ".." in revision:
+            return "one revision is wanted here, not a range"
+        if self.is_shallow:
+            return UNSHALLOW
+        tip, _, steps = revision.partition("~")
+        if steps.isdigit() and self._hash(tip):
+            earlier = len(self.first_parents(tip)) - 1
+            return f"the first commit is {tip}~{earlier}" if earlier else f"{tip} is the first commit"
+        names = git(self.root, "for-each-ref", "--format=%(refname:strip=2)", "refs/heads", "refs/tags")
+        if near := get_close_matches(revision, ["HEAD", *names.split()], n=1):
+            return f"did you mean '{near[0]}'? If not, fetch it first"
+        if revision == "main" and self._hash("master"):
+            return "this repository has 'master'"
+        return "name a branch, tag or commit that `git log --all` shows, or fetch it first"
 
     def _log(self, *arguments: str) -> list[Commit]:
         layout = ("--no-show-signature", "--encoding=UTF-8", "-z", "--format=%H%x00%ct%x00%s%x00%an")

@@ -59,6 +59,24 @@ def test_three_dots_get_the_right_spelling(merged):
         merged.commits("v1...main")
 
 
+@pytest.mark.parametrize(
+    ("revision", "way_out"),
+    [("mian", "did you mean 'main'"), ("HEAD~5", "first commit is HEAD~2"), ("v1..main", "not a range")],
+)
+def test_a_mistaken_revision_gets_its_own_way_out(merged, revision, way_out):
+    with pytest.raises(InputError, match=way_out):
+        merged.resolve(revision)
+
+
+def test_a_new_repository_is_told_what_it_has(tmp_path):
+    root = repository(tmp_path / "new")
+    commit(root, "first")
+    git(root, "branch", "-m", "master")
+    for revision, way_out in {"main": "has 'master'", "HEAD~5": "HEAD is the first commit"}.items():
+        with pytest.raises(InputError, match=way_out):
+            Repo.find(root).resolve(revision)
+
+
 def test_a_shallow_clone_is_told_how_to_deepen(merged, tmp_path):
     git(tmp_path, "clone", "-q", "--depth=1", "--no-single-branch", merged.root.as_uri(), "clone")
     shallow = Repo.find(tmp_path / "clone")
