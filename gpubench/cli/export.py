@@ -28,10 +28,13 @@ from gpubench.workflows.project import Project
     "--format",
     "format_name",
     type=click.Choice(list(FORMATS), case_sensitive=False),
-    default="csv",
-    show_default=True,
+    help="The format to write.  [default: json if --out ends in .json, or else csv]",
 )
-@click.option("--out", type=click.Path(dir_okay=False, path_type=Path), help="[default: standard output]")
+@click.option(
+    "--out",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="The file to write.  [default: standard output]",
+)
 @click.option("--append", is_flag=True, help="Add to the file, if its header is the same.")
 @click.option(
     "--side",
@@ -45,7 +48,7 @@ from gpubench.workflows.project import Project
 def command(
     revisions: tuple[str, ...],
     files: tuple[Path, ...],
-    format_name: str,
+    format_name: str | None,
     out: Path | None,
     append: bool,
     side: Side | None,
@@ -63,6 +66,7 @@ def command(
       gpubench export --from rocroller-run/ --format rocroller
       gpubench export --bench gemm.vendor/f16/TN --format hipblaslt-command
     """
+    format_name = format_name or ("json" if out and out.suffix.lower() == ".json" else "csv")
     if len(revisions) > (0 if files else 2):
         raise InputError("give one commit, two commits to compare, or --from PATH")
     if append and (not out or format_name == "json"):
@@ -88,7 +92,10 @@ def command(
         )
         raise CannotMeasure(f"nothing to export: no case {cause}")
     if out and str(out) != "-":
-        exporting.save(text, out, append=append, has_header=chosen.has_header)
+        try:
+            exporting.save(text, out, append=append, has_header=chosen.has_header)
+        except OSError as error:
+            raise CannotMeasure(f"cannot write {out}: {error.strerror}; name another with --out") from error
     else:
         click.echo(text.encode(), nl=False)
 

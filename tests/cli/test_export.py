@@ -45,6 +45,17 @@ def test_rocrollers_folder_becomes_its_csv_with_no_repository(tmp_path, monkeypa
         assert "Left out 1 of the cases: wrong" in done.stderr
 
 
+def test_a_file_named_json_gets_json(commits):
+    run("export", "--out", "head.json")
+    assert json.loads(Path("head.json").read_text())["sets"]
+
+
+def test_a_file_that_cannot_be_written_is_named_with_a_way_out(commits):
+    done = run("export", "--out", "asv.conf.json/head.csv")
+    assert done.exit_code == 3
+    assert "cannot write asv.conf.json/head.csv" in done.stderr and "--out" in done.stderr
+
+
 def test_heads_results_are_the_default(commits):
     (row,) = rows(run("export").stdout)
     assert (row["case"], row["commit"], row["time_s"], row["tflops"]) == (CASE, commits[1], "0.002", "1.0")
