@@ -45,7 +45,7 @@ def main():
         project.commit(seconds=arguments.case_seconds / launches, files=suite)
         os.environ["FAKE_SLEEP"] = "1"
         one_s, all_s = (timed_run(project, gpus, arguments.cases) for gpus in ("0", "all"))
-    print(f"{arguments.cases} cases of {arguments.case_seconds:g} s, on {os.cpu_count()} cores")
+    print(f"{arguments.cases} cases of about {arguments.case_seconds:g} s, on {os.cpu_count()} cores")
     print(f"1 card {one_s:.1f} s, {CARDS} cards {all_s:.1f} s: {one_s / all_s:.2f} times (target: {TARGET})")
     sys.exit(one_s / all_s < TARGET)
 

@@ -167,8 +167,8 @@ def _advice(outcomes: Sequence[Outcome], asked: int, results: Path | None) -> It
         yield "Not filed: the working tree has changes that are not committed (`git status` lists them)."
         yield "Next: `gpubench gate HEAD` judges the changes; after a commit, `gpubench run` files them."
         return
-    if any(reading.is_broken for outcome in outcomes for reading in outcome.readings):
-        yield "Failures are filed too. If the cause lay outside the commit, --retry measures them again."
+    if any(not reading.time_s for outcome in outcomes for reading in outcome.readings):
+        yield "Cases with no time count as finished. If you mend the suite or the machine, add --retry."
     where = f" --results {shlex.quote(str(results))}" if results else ""
     if asked > 1:
         step = f"`gpubench regressions{where}` finds the steps"

@@ -63,7 +63,7 @@ def tasks(selection: Sequence[Work], stored: Mapping[str, Measurement], request:
     """The work that is not finished. A failure is finished, like a full set of rounds."""
     for work in selection:
         earlier = [stored[case] for case in case_ids(work, stored)]
-        replaces = tuple(m.case for m in earlier if _is_stale(m, request))
+        replaces = tuple(m.case for m in earlier if _is_stale(m, request) or _was_misnamed(m, work))
         kept = [m for m in earlier if m.case not in replaces]
         if replaces or not kept:
             missing = request.rounds
@@ -79,3 +79,11 @@ def _is_stale(measurement: Measurement, request: Request) -> bool:
     if not measurement.rounds:
         return request.retry or request.replace_before is not None
     return measurement.rounds[0].started_at < (request.replace_before or 0)
+
+
+def _was_misnamed(measurement: Measurement, work: Work) -> bool:
+    """Absent under another path or entry than the suite gives now, as after a mended typo."""
+    if measurement.status != "absent" or not isinstance(work, Case):
+        return False
+    _, path, rest = f" {measurement.reason} ".partition(f" {work.kernel.path} ")
+    return not path or ("'" in rest and f"'{work.kernel.entry}'" not in rest)

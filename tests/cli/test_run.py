@@ -185,6 +185,18 @@ def test_a_kernel_that_the_commit_lacks_is_no_failure_but_nothing_measured_is(pr
     assert "no case has a time" in run("--bench", "copy", status=3).stderr
 
 
+def test_a_mended_typo_in_a_kernels_name_is_measured_and_a_true_absence_is_not(project, run):
+    project.commit()
+    for typo in ("src/kernels/copy.py:kernel", "kernels/copy.py:kernl"):
+        project.write({SUITE: copy_suite(1).replace("kernels/copy.py:kernel", typo)})
+        assert "finished already" not in run(status=3).stdout
+        again = run(status=3).stdout
+        assert "1 finished already" in again and "--retry" in again
+
+    project.write({SUITE: copy_suite(1)})
+    assert microseconds(run("--json")) == [10]
+
+
 def test_a_commands_cases_get_rounds_and_its_failure_shows_in_each_series(project, run):
     good = project.commit(files={SUITE: CLIENT, "client.py": PROGRAM})
     (shown,) = cases(run("--rounds=2", "--json", "--bench", "client/a"))
