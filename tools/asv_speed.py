@@ -1,4 +1,7 @@
-"""`gpubench run` beside stock `asv run`, on the default suite at equal rounds. Run it in a git checkout."""
+"""`gpubench run` beside stock `asv run`, on the default suite at equal rounds. Needs a git checkout.
+
+On a GPU it takes about five minutes.
+"""
 
 import argparse
 import json
@@ -37,8 +40,10 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=2)
     rounds = parser.parse_args().rounds
+    sys.stdout.reconfigure(line_buffering=True)
     with tempfile.TemporaryDirectory() as folder:
-        # Ours goes first, so any compiling counts against it.
+        # Both share the compile cache, so filling it counts against neither.
+        timed(Path(folder, "first"), "gpubench", "HEAD", "--rounds=1")
         ours_s, ours = timed(folder, "gpubench", "HEAD", f"--rounds={rounds}")
         asv_s, asvs = timed(folder, "asv", "HEAD^!", f"--attribute=rounds={rounds}")
     print(f"gpubench run is {asv_s / ours_s:.1f} times as fast")

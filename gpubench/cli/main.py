@@ -8,7 +8,7 @@ import click
 from click.shell_completion import CompletionItem
 
 from gpubench.cli.exit_status import ExitStatus
-from gpubench.model.errors import GpubenchError, InputError
+from gpubench.model.errors import GpubenchError, InputError, suggest
 
 VERBS = {
     "init": "Set up gpubench in your repository.",
@@ -39,6 +39,13 @@ class Verbs(click.Group):
         command: click.Command = import_module(f"gpubench.cli.{module}").command
         return command
 
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        if args[0] not in VERBS and not args[0].startswith("-") and not ctx.resilient_parsing:
+            ctx.fail(f"no such command '{args[0]}'; {suggest(args[0], VERBS)}")
+        return super().resolve_command(ctx, args)
+
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         with formatter.section("Commands"):
             formatter.write_dl(list(VERBS.items()))
@@ -57,7 +64,13 @@ class Verbs(click.Group):
             # The reader, such as `head`, has had enough. Python would flush into the pipe again at exit.
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
             ctx.exit(ExitStatus.PIPE_CLOSED)
-        except (GpubenchError, OSError) as error:
+        except OSError as error:
+            click.echo(
+                f"error: {error.filename}: {error.strerror}" if error.filename else f"error: {error}",
+                err=True,
+            )
+            ctx.exit(ExitStatus.CANNOT_MEASURE)
+        except GpubenchError as error:
             click.echo(f"error: {error}", err=True)
             ctx.exit(ExitStatus.BAD_INPUT if isinstance(error, InputError) else ExitStatus.CANNOT_MEASURE)
 

@@ -16,6 +16,7 @@ from gpubench.devices.protocol import Compiler
 from gpubench.model.case import Parameter
 
 _PRELUDE = Path(__file__).with_name("prelude.h")
+_HEADERS = Path(__file__).with_name("include")
 _INCLUDE = re.compile(rb'^[ \t]*#[ \t]*include[ \t]*(?:["<]([^">\n]+)[">])?', re.MULTILINE)
 
 
@@ -30,7 +31,7 @@ class Source:
     @classmethod
     def of(cls, path: Path, macros: Mapping[str, Parameter], include: tuple[Path, ...] = ()) -> "Source":
         defines = "".join(f"#define {name} {_macro_text(value)}\n" for name, value in sorted(macros.items()))
-        return cls(path, defines, (path.parent, *include))
+        return cls(path, defines, (path.parent, *include, _HEADERS))
 
 
 def compile_source(compiler: Compiler, architecture: str, source: Source) -> bytes:

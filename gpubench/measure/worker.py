@@ -17,6 +17,9 @@ from gpubench.model.results import CaseFailed, Measurement, StrayCode
 
 __all__ = ["Setup", "Worker", "survey"]
 
+# No compiler can tell us a function's parameters, and a mismatch is the likeliest first mistake.
+_STANDARD_ARGUMENTS = "Check that it takes the standard arguments, with the TYPE macros: see docs/kernels.md."
+
 
 def survey(backends: Sequence[Backend]) -> list[DeviceInfo]:
     """The cards of the first back end that is present. Asked in a worker, so this process opens no GPU."""
@@ -36,6 +39,7 @@ class Worker:
         self._peer_uuid: str | None = None
         self._folder = ""  # of the Python kernels that the process has imported
         self._timeout_s = 0.0
+        self._is_source = False
 
     def __enter__(self) -> Self:
         self._start()
@@ -88,6 +92,7 @@ class Worker:
 
     def _begin(self, case: Case) -> None:
         self._timeout_s = case.timeout_s
+        self._is_source = not case.kernel.is_built_in and not _python_folder(case)
         needs_peer = isinstance(case.problem, Memory) and case.problem.direction == "peer"
         if needs_peer and not self._peer_uuid and self._neighbour:
             self._stop()
@@ -114,6 +119,8 @@ class Worker:
         except CaseFailed as failure:
             if failure.status in ("crashed", "timeout") or isinstance(failure, StrayCode):
                 self._stop()
+            if self._is_source and failure.status in ("wrong", "crashed"):
+                raise CaseFailed(failure.status, f"{failure.reason}\n{_STANDARD_ARGUMENTS}") from None
             raise
 
     def _start(self) -> Process:

@@ -14,6 +14,7 @@ def matching(patterns: Sequence[str], cases: Set[str]) -> set[str]:
             kept.update(filter(re.compile(pattern).search, cases))
         except re.error as error:
             raise InputError(
-                f"--bench '{pattern}' is neither a case's id nor a regular expression: {error}"
+                f"--bench '{pattern}' is neither a case's id nor a regular expression ({error}); "
+                "write .* for any text"
             ) from None
     return kept

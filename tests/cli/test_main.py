@@ -16,6 +16,11 @@ def test_every_verbs_help_has_an_example(verb):
     assert f"gpubench {verb}" in result.output.partition("Example")[2]
 
 
+def test_a_mistyped_verb_gets_a_suggestion():
+    result = CliRunner().invoke(main, ["gat", "main"])
+    assert (result.exit_code, "did you mean 'gate'" in result.output) == (2, True)
+
+
 def test_help_loads_nothing_heavy():
     command = [sys.executable, "-X", "importtime", "-m", "gpubench", "--help"]
     result = subprocess.run(command, capture_output=True, text=True, check=True)

@@ -1,5 +1,6 @@
 """hiprtc."""
 
+import os
 from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
@@ -21,7 +22,8 @@ class Hiprtc:
     def compile(
         self, source: str, name: str, architecture: str, options: Sequence[str], include: Sequence[Path]
     ) -> bytes:
-        flags = [f"--offload-arch={architecture}", "-std=c++17", *options, *(f"-I{f}" for f in include)]
+        folders = [*include, Path(os.environ.get("ROCM_PATH", "/opt/rocm"), "include")]
+        flags = [f"--offload-arch={architecture}", "-std=c++17", *options, *(f"-I{f}" for f in folders)]
         # hip-python keeps every `bytes` argument for ever, and a bytearray only for the call.
         text = bytearray(source.encode() + b"\0")
         program = call(hiprtc.hiprtcCreateProgram, text, name.encode(), 0, [], [])

@@ -56,6 +56,7 @@ KERNELS = [
     case(f"{TRACKED}/tiled.py", square("f16", "TN")),
     case(f"{TRACKED}/tiled.py", square("f32", "NT")),
     case(f"{TRACKED}/stream_k.py", square("bf16")),
+    case(f"{TRACKED}/stream_k.py", square("i8", "TN")),
 ]
 
 
@@ -147,3 +148,14 @@ def test_an_error_names_the_users_file_and_line(listing, tmp_path):
 
     with pytest.raises(CompileError, match=r"typo\.hip:2:\d+: error: .*nonsense"):
         listing("gfx942", Source(tmp_path / "typo.hip"))
+
+
+def test_a_file_with_the_usual_includes_compiles_for_both_vendors(listing, tmp_path):
+    path = tmp_path / "usual.hip"
+    path.write_text(
+        "#include <hip/hip_runtime.h>\n#include <hip/hip_fp16.h>\n"
+        'extern "C" __global__ void twice(__half* x) { *x = __float2half(2 * __half2float(*x)); }'
+    )
+    assert listing("gfx942", Source.of(path, {}))
+    compiler = pytest.importorskip("gpubench.devices.cuda.compiler").Nvrtc()
+    assert b"twice" in compile_source(compiler, "sm_90", Source.of(path, {}))

@@ -41,13 +41,16 @@ def usable_units(context: gpubench.Context) -> dict[str, Unit]:
             units.append(Unit("mma", *half, (16, 16, 16), team=1, tile=(128, 128, 64), waves=4, stages=3))
         if device.architecture.startswith(_CDNA):
             units.append(Unit("mfma", *half, (16, 16, 16), team=1, tile=(128, 128, 32), waves=4, stages=2))
-    units.append(_portable(problem, device.wave_size))
+    units.append(_portable(problem, context))
     return {unit.name: unit for unit in units}
 
 
-def _portable(problem: gpubench.Gemm, wave_size: int) -> Unit:
-    size_bytes = problem.accumulator.size_bytes(1)
-    side = 128 if size_bytes == 4 else 64
+def _portable(problem: gpubench.Gemm, context: gpubench.Context) -> Unit:
+    device = context.device
+    size_bytes, wave_size = problem.accumulator.size_bytes(1), device.wave_size
+    # RDNA has too few registers for the larger tile of integer sums.
+    is_tight = device.backend == "hip" and wave_size == 32 and problem.accumulator.is_integer
+    side = 128 if size_bytes == 4 and not is_tight else 64
     least = (8, wave_size // 8, 16 // size_bytes)
     tile = (side, side, 64 // size_bytes)
     return Unit("fma", problem.accumulator.name, size_bytes, least, 1, tile, 256 // wave_size, stages=2)
