@@ -38,11 +38,12 @@ NOT_RUN = {
 }
 # The fake device computes for real, and each round starts a process.
 SMALLER = {
-    r"HEAD~\d+\.\.": "HEAD~2..",
+    r"HEAD~\d+\.\.": "HEAD~1..",
     r"4096x16x4096": "16x16x16",
     r"^gpubench (run|tune)\b": r"\g<0> --rounds 1",
     r"^asv (run|continuous)\b": r"\g<0> -a rounds=1",
-    r"^gpubench gate\b(?!.*exits with 1$)": r"\g<0> --budget 0.1s",  # one pair, unless a verdict is promised
+    # One pair of processes, unless the page promises a verdict.
+    r"^gpubench (gate|bisect)\b(?!.*exits with 1$)": r"\g<0> --budget 0.1s",
 }
 FEW_LAUNCHES = "defaults: {method: {warmup: 1, launches: 2, rotation: 1}}\n"
 
@@ -104,7 +105,7 @@ def measured(tmp_path_factory):
         project.commit(tag, files=FILES)
         project.git("tag", tag)
     project.git("update-ref", "refs/remotes/origin/main", "HEAD~1")
-    shell("gpubench run HEAD~2..HEAD", project.root)
+    shell("gpubench run v1.0..HEAD", project.root)
     return project.root
 
 
