@@ -87,7 +87,8 @@ def _regex(text: str, exact: bool, may_be_exact: bool) -> str:
         if exact or may_be_exact:
             return literal
         raise InputError(
-            f"--bench '{text}' is neither a case's id nor a regular expression: {error}"
+            f"--bench '{text}' is neither a case's id nor a regular expression ({error}); "
+            "write .* for any text"
         ) from None
     return literal if exact else f"{text}|{literal}" if may_be_exact else text
 

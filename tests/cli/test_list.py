@@ -83,3 +83,7 @@ def test_the_example_lists_and_runs(tmp_path):
     result = project.gpubench("run", "--rounds", "1", "-b", "ours.*batch")
     assert result.returncode == 0, result.stderr
     assert "cannot run 1 of the problems" in result.stderr
+
+
+def test_a_shell_wildcard_is_told_the_regular_expression():
+    assert "write .* for any text" in listed("--suite", "suite.yaml", "--bench", "*gemm*", status=2).stderr
