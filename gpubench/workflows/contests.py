@@ -73,7 +73,7 @@ def _named(name: str, selected: Sequence[Case]) -> list[Case]:
 
 def _by_problem(cases: Iterable[Case]) -> dict[object, list[Case]]:
     """Methods that differ only in their counts give times that can be compared."""
-    groups = defaultdict(list)
+    groups: dict[object, list[Case]] = defaultdict(list)
     for case in cases:
         groups[case.problem, case.method.label].append(case)
     return groups
