@@ -7,10 +7,8 @@ from dataclasses import dataclass, replace
 from gpubench.analysis.causes import what_changed
 from gpubench.analysis.rule import Estimate, paired_estimate, unpaired_estimate
 from gpubench.model.comparison import WORST_FIRST, CaseComparison
-from gpubench.model.results import Measurement, Verdict
+from gpubench.model.results import FAULTS, Measurement, Verdict
 
-# The other statuses without a time, `absent` and `unsupported`, say that there was nothing to run.
-_FAULTS = ("wrong", "implausible", "crashed", "timeout", "build_failed")
 MACHINE_MOVED = "the machine moved"
 
 
@@ -74,14 +72,14 @@ def _by_status(base: Measurement | None, head: Measurement | None) -> tuple[Verd
     if head is None:
         return "missing", "not measured at the head"
     if head.status != "ok":
-        if base and base.status in _FAULTS and head.status in _FAULTS:
+        if base and base.status in FAULTS and head.status in FAULTS:
             return "broken", f"{_failure(head)}\n(also {base.status} at the base)"
         was_ok = base is not None and base.status == "ok"
-        return "broken" if was_ok or head.status in _FAULTS else "missing", _failure(head)
+        return "broken" if was_ok or head.status in FAULTS else "missing", _failure(head)
     if base is None:
         return "new", "not measured at the base"
     if base.status != "ok":
-        return "fixed" if base.status in _FAULTS else "new", f"at the base, {_failure(base)}"
+        return "fixed" if base.status in FAULTS else "new", f"at the base, {_failure(base)}"
     methods = f"{base.rounds[-1].method} and {head.rounds[-1].method}"
     return "inconclusive", f"timed by unlike methods, {methods}; measure both sides by one"
 

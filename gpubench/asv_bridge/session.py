@@ -55,8 +55,7 @@ class Session(ExitStack):
 
     @cached_property
     def machine(self) -> Machine:
-        machine = Machine.of(self.device, self._prefix)
-        return replace(machine, card=machine.card.overridden_by(self.project.suite.card))
+        return self.project.machine(self.device, self._prefix)
 
     @cached_property
     def cases(self) -> dict[str, list[Case]]:

@@ -1,6 +1,7 @@
 """The device that measures, and the machine that its results are filed under."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from gpubench.model.cards import Card
@@ -37,3 +38,9 @@ class Machine:
 def machine_name(model: str, prefix: str | None = None) -> str:
     words = re.findall(r"[A-Za-z0-9.]+", re.sub(r"\((R|TM)\)", "", model))
     return "-".join([prefix, *words] if prefix else words)
+
+
+def machines_named(name: str | None, machines: Sequence[Machine]) -> list[Machine]:
+    """Those that `--machine` selects. A name given when measuring got the device's model appended."""
+    exact = [machine for machine in machines if machine.name == name]
+    return exact or [machine for machine in machines if not name or machine.name.startswith(f"{name}-")]

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from gpubench.model.machine import Machine
 from gpubench.model.metrics import Summary, summarize
 from gpubench.model.problems import Problem
-from gpubench.model.results import Commit, Measurement, Status
+from gpubench.model.results import FAULTS, Commit, Measurement, Status
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,8 +42,7 @@ class Reading:
 
     @property
     def is_broken(self) -> bool:
-        """A kernel that a commit lacks, or that the device cannot run, is no fault."""
-        return self.status not in ("ok", "absent", "unsupported")
+        return self.status in FAULTS
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,8 @@ from gpubench.model.errors import GpubenchError
 from gpubench.model.problems import Problem
 
 Status = Literal["ok", "wrong", "implausible", "crashed", "timeout", "build_failed", "unsupported", "absent"]
+# The other statuses without a time, `unsupported` and `absent`, say that there was nothing to run.
+FAULTS: tuple[Status, ...] = ("wrong", "implausible", "crashed", "timeout", "build_failed")
 Verdict = Literal["slower", "faster", "same", "inconclusive", "broken", "fixed", "new", "missing"]
 
 

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from gpubench.model.machine import Machine
 from gpubench.model.problems import Problem
-from gpubench.model.results import Commit, Notes, Status
+from gpubench.model.results import FAULTS, Commit, Notes, Status
 
 POINT = np.dtype(
     [
@@ -36,7 +36,7 @@ class Context:
 
     @property
     def is_failure(self) -> bool:
-        return self.status not in ("ok", "unsupported", "absent")
+        return self.status in FAULTS
 
 
 @dataclass(frozen=True)

@@ -27,6 +27,13 @@ class Suite:
     card: Card = field(default_factory=Card)
     warnings: Sequence[str] = ()  # about the files that problems were read from
 
+    @property
+    def thresholds(self) -> dict[str, float]:
+        """By benchmark, for those that set one."""
+        named = [(one.name, one.threshold) for one in self.benchmarks]
+        named += [(one.benchmark, one.threshold) for one in self.command_benchmarks]
+        return {name: threshold for name, threshold in named if threshold}
+
     def count(self, backend: str | None = None, patterns: Sequence[str] = ()) -> int:
         """Cases are made only where a pattern must be tried on their ids."""
         chosen = self._selectors(patterns)

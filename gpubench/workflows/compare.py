@@ -7,7 +7,7 @@ from gpubench.analysis.verdicts import Evidence, judge
 from gpubench.model.case import DEFAULT_THRESHOLD, benchmark_of
 from gpubench.model.comparison import Comparison
 from gpubench.model.errors import CannotMeasure, InputError
-from gpubench.model.machine import Machine
+from gpubench.model.machine import Machine, machines_named
 from gpubench.model.patterns import matching
 from gpubench.model.results import Commit, Measurement
 from gpubench.workflows.commands import spread_failure
@@ -33,7 +33,8 @@ def compare_commits(
     chosen = matching(patterns, set(before | after))
     if not chosen:
         raise CannotMeasure(f"no stored case matches --bench {' or '.join(map(repr, patterns))}")
-    of_suite = {} if threshold else _thresholds(project)
+    # Imported results need no suite.
+    of_suite = project.suite.thresholds if not threshold and project.config.suite_path.exists() else {}
     cases = judge(
         [
             Evidence(
@@ -66,10 +67,7 @@ def _stored_on_one_machine(
 ) -> tuple[Machine, Stored, Stored]:
     store = project.store
     known = store.machines()
-    # A name given when measuring gets the device's model appended.
-    named = [one for one in known if one.name == name] or [
-        one for one in known if not name or one.name.startswith(f"{name}-")
-    ]
+    named = machines_named(name, known)
     if known and not named:
         raise InputError(f"--machine is '{name}', and the results are from {_names(known)}")
     stored = [
@@ -93,15 +91,6 @@ def _stored_on_one_machine(
         machines = _names([one for one, _, _ in both])
         raise InputError(f"both commits have results on {machines}; name one with --machine")
     return both[0]
-
-
-def _thresholds(project: Project) -> dict[str, float | None]:
-    """Imported results need no suite."""
-    if not project.config.suite_path.exists():
-        return {}
-    suite = project.suite
-    of_commands = {command.benchmark: command.threshold for command in suite.command_benchmarks}
-    return of_commands | {benchmark.name: benchmark.threshold for benchmark in suite.benchmarks}
 
 
 def _names(machines: Sequence[Machine]) -> str:

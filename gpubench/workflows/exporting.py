@@ -10,6 +10,7 @@ from gpubench.formats.results.records import Item, Judgement, Record, ResultSet,
 from gpubench.formats.results.writing import Export
 from gpubench.formats.text import read_text
 from gpubench.model.errors import CannotMeasure, InputError
+from gpubench.model.machine import machines_named
 from gpubench.model.patterns import matching
 from gpubench.model.results import Measurement
 from gpubench.store.files import replace_atomically
@@ -26,22 +27,16 @@ def of_files(items: Sequence[Item]) -> Export:
 
 def of_commit(project: Project, revision: str, machine: str | None) -> Export:
     commit = project.repo.resolve(revision)
-    stored = {
-        one.name: (one, project.store.measurements(one.name, commit.hash)) for one in project.store.machines()
-    }
-    names = [name for name, (_, measurements) in stored.items() if measurements]
-    if not names:
+    known = project.store.machines()
+    stored = {one.name: project.store.measurements(one.name, commit.hash) for one in known}
+    measured = [one for one in known if stored[one.name]]
+    if not measured:
         raise CannotMeasure(f"{commit.short} has no results; measure it with `gpubench run {revision}`")
-    # A name given when measuring gets the device's model appended.
-    chosen = (
-        [machine]
-        if machine in names
-        else [name for name in names if not machine or name.startswith(f"{machine}-")]
-    )
+    chosen = machines_named(machine, measured)
     if len(chosen) != 1:
-        raise InputError(f"{commit.short} has results on {', '.join(names)}; name one with --machine")
-    found, measurements = stored[chosen[0]]
-    return Export([ResultSet(found, commit, list(measurements.values()))])
+        names = ", ".join(one.name for one in measured)
+        raise InputError(f"{commit.short} has results on {names}; name one with --machine")
+    return Export([ResultSet(chosen[0], commit, list(stored[chosen[0].name].values()))])
 
 
 def of_comparison(project: Project, base: str, head: str, machine: str | None) -> Export:

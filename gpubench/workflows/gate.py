@@ -12,7 +12,7 @@ from gpubench.analysis.verdicts import judge
 from gpubench.measure.worker import survey
 from gpubench.model.case import DEFAULT_THRESHOLD, Case, benchmark_of
 from gpubench.model.comparison import Comparison
-from gpubench.model.machine import DeviceInfo, Machine
+from gpubench.model.machine import DeviceInfo
 from gpubench.model.progress import Progress
 from gpubench.model.results import Commit
 from gpubench.model.wording import counted
@@ -47,7 +47,7 @@ class Judge:
             base=base,
             head=shown_head,
             head_is_dirty=is_dirty,
-            machine=_machine(project, self.devices[0]),
+            machine=project.machine(self.devices[0]),
             cases=cases,
             notices=(*_of_checkouts(old, new, work), *notices.of_gate(cases, elapsed_s)),
             interleaved=True,
@@ -104,11 +104,6 @@ def cards_and_work(
         progress.say(line)
     with cards.hold(devices, progress):
         yield devices, work
-
-
-def _machine(project: Project, device: DeviceInfo) -> Machine:
-    found = Machine.of(device)
-    return Machine(found.name, found.backend, found.device, found.card.overridden_by(project.suite.card))
 
 
 def _of_checkouts(old: Checkout, new: Checkout, work: Sequence[Work]) -> Iterator[str]:

@@ -11,7 +11,7 @@ from gpubench.analysis.branches import Branch, order_by_date, order_by_parents
 from gpubench.analysis.directions import Directions
 from gpubench.analysis.review import Review, Rules, Track, judge
 from gpubench.model.errors import CannotMeasure, InputError, suggest
-from gpubench.model.machine import Machine
+from gpubench.model.machine import Machine, machines_named
 from gpubench.model.results import Commit
 from gpubench.repo.repository import UNSHALLOW
 from gpubench.store.history import read_history
@@ -92,9 +92,7 @@ def _machines(project: Project, name: str | None, say: Say) -> list[Machine]:
     machines = project.store.machines()
     if not name or not machines:
         return machines
-    # When measuring, the device's model is appended to the name.
-    exact = [machine for machine in machines if machine.name == name]
-    if chosen := exact or [machine for machine in machines if machine.name.startswith(f"{name}-")]:
+    if chosen := machines_named(name, machines):
         if others := [machine.name for machine in machines if machine not in chosen]:
             say(f"Left out by --machine or GPUBENCH_MACHINE: {', '.join(others)}.")
         return chosen
@@ -132,13 +130,10 @@ def _thresholds(project: Project, say: Say) -> dict[str, float]:
     if not project.config.suite_path.is_file():
         return {}
     try:
-        suite = project.suite
+        return project.suite.thresholds
     except InputError as error:
         say(f"The suite's thresholds are not applied, since it does not load: {error}")
         return {}
-    named = [(one.name, one.threshold) for one in suite.benchmarks]
-    named += [(one.benchmark, one.threshold) for one in suite.command_benchmarks]
-    return {name: threshold for name, threshold in named if threshold}
 
 
 def _creep_tags(branches: list[Branch], request: Request) -> list[str]:

@@ -7,14 +7,14 @@ import shlex
 import subprocess
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 
 from gpubench.measure.tether import tethered
-from gpubench.model.machine import DeviceInfo
+from gpubench.model.machine import DeviceInfo, Machine
 from gpubench.model.progress import Progress
 from gpubench.model.results import Commit
 from gpubench.repo import Config, Repo
@@ -85,6 +85,11 @@ class Project:
             return self.config.commit_url
         web_url = self.repo.web_url
         return web_url and f"{web_url}/commit/"
+
+    def machine(self, info: DeviceInfo, prefix: str | None = None) -> Machine:
+        """What the device's results are filed under, with the suite's overrides for its card."""
+        machine = Machine.of(info, prefix)
+        return replace(machine, card=machine.card.overridden_by(self.suite.card))
 
     def setup(self, checkout: Checkout, info: DeviceInfo) -> "Setup":
         from gpubench.measure.worker import Setup

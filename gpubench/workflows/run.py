@@ -58,8 +58,7 @@ def run(
         return []
     for notice in project.suite.notices(devices[0].backend):
         progress.say(notice)
-    machine = Machine.of(devices[0], request.machine)
-    machine = replace(machine, card=machine.card.overridden_by(project.suite.card))
+    machine = project.machine(devices[0], request.machine)
     with cards.hold(devices, progress):
         history = _history(project, machine, commits if request.replace_before else ())
         card_of = homes.assign(selection, devices, history, progress)
