@@ -17,6 +17,7 @@ from gpubench.model.results import CaseFailed, Measurement
 from gpubench.store.asv_names import SKIPPED, VERSION, asv_name
 from gpubench.workflows import cards
 from gpubench.workflows.backlog import Request
+from gpubench.workflows.work import build_failure
 
 if TYPE_CHECKING:
     from gpubench.workflows.project import Project
@@ -100,7 +101,7 @@ def _measure_working_tree(project: "Project", case: Case) -> Measurement:
     with cards.claim(project.suite.backends, None, Progress()) as (device,), project.built(None) as checkout:
         if device.backend not in case.backends:
             return Measurement(case.id, case.problem, "unsupported")
-        if checkout.build_error and not case.kernel.is_built_in:
-            return Measurement(case.id, case.problem, "build_failed", checkout.build_error)
+        if failure := build_failure(case, checkout.build_error):
+            return failure
         with cards.bus(case.problem, Progress()):
             return Job(case, project.setup(checkout, device), verify=True).perform()

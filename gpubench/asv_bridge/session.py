@@ -20,11 +20,10 @@ from gpubench.store import Store, Writer
 from gpubench.store.asv_names import SKIPPED
 from gpubench.workflows import cards
 from gpubench.workflows.project import Checkout, Project
+from gpubench.workflows.work import BLAME_DELAY_S, build_failure
 
 # A rerun tries other failures again. These stay, since a kernel with a race can pass the next time.
 _LASTING = ("wrong", "implausible")
-# If a worker died of a signal that ends the whole job, we are next, and must not blame the commit.
-_BLAME_DELAY_S = 0.25
 
 
 class AsvLog(Progress):
@@ -117,14 +116,12 @@ class Session(ExitStack):
     def _round(
         self, case: Case, checkout: Checkout, perform: Callable[[Job], Measurement], *, verify: bool
     ) -> Measurement:
-        if checkout.build_error and not case.kernel.is_built_in:
-            return Measurement(
-                case.id, case.problem, "build_failed", checkout.build_error, weight=case.weight
-            )
+        if failure := build_failure(case, checkout.build_error):
+            return failure
         with cards.bus(case.problem, AsvLog()):
             result = perform(Job(case, self.project.setup(checkout, self.device), verify))
         if result.status == "crashed":
-            time.sleep(_BLAME_DELAY_S)
+            time.sleep(BLAME_DELAY_S)
         return result
 
     def _journal(self) -> Writer:

@@ -6,7 +6,7 @@ from itertools import pairwise
 
 from gpubench.model.case import DEFAULT_THRESHOLD
 from gpubench.model.readings import Reading
-from gpubench.workflows.backlog import Work, case_ids
+from gpubench.workflows.work import Work, case_ids
 
 # Positions in the range, each with the work to measure there.
 Pass = list[tuple[int, Sequence[Work]]]

@@ -1,26 +1,12 @@
 """What a run was asked for, and how much of that is still to do at a commit."""
 
 import hashlib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from gpubench.model.case import Case, benchmark_of
-from gpubench.model.command import Command
+from gpubench.model.case import Case
 from gpubench.model.results import Measurement
-
-# The least that can be measured by itself: a command's cases come all at once.
-Work = Case | Command
-
-
-def name_of(work: Work) -> str:
-    return work.id if isinstance(work, Case) else work.benchmark
-
-
-def case_ids(work: Work, known: Mapping[str, object]) -> list[str]:
-    """Those of the known cases that this work measures."""
-    if isinstance(work, Case):
-        return [work.id] if work.id in known else []
-    return [case for case in known if benchmark_of(case) == work.benchmark]
+from gpubench.workflows.work import Stored, Work, case_ids, name_of
 
 
 @dataclass(frozen=True)
@@ -59,7 +45,7 @@ class Task:
     replaces: tuple[str, ...]  # stored cases that give way once there is something new
 
 
-def tasks(selection: Sequence[Work], stored: Mapping[str, Measurement], request: Request) -> Iterator[Task]:
+def tasks(selection: Sequence[Work], stored: Stored, request: Request) -> Iterator[Task]:
     """The work that is not finished. A failure is finished, like a full set of rounds."""
     for work in selection:
         earlier = [stored[case] for case in case_ids(work, stored)]

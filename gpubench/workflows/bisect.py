@@ -11,9 +11,9 @@ from gpubench.model.command import Command
 from gpubench.model.comparison import CaseComparison, Comparison
 from gpubench.model.errors import CannotMeasure, InputError
 from gpubench.model.results import Commit
-from gpubench.workflows.backlog import Work, name_of
 from gpubench.workflows.gate import Judge
 from gpubench.workflows.project import Project
+from gpubench.workflows.work import Work, name_of
 
 
 def row_of_commits(project: Project, good: str, bad: str) -> list[Commit]:

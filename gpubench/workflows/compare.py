@@ -1,6 +1,6 @@
 """`compare`: two commits' stored rounds, judged by the gate's rule."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 from gpubench.analysis import notices
 from gpubench.analysis.verdicts import Evidence, judge
@@ -9,11 +9,10 @@ from gpubench.model.comparison import Comparison
 from gpubench.model.errors import CannotMeasure, InputError
 from gpubench.model.machine import Machine, machines_named
 from gpubench.model.patterns import matching
-from gpubench.model.results import Commit, Measurement
+from gpubench.model.results import Commit
 from gpubench.workflows.commands import spread_failure
 from gpubench.workflows.project import Project
-
-Stored = Mapping[str, Measurement]
+from gpubench.workflows.work import Stored
 
 _SHORTEST_HASH = 4  # as in git
 

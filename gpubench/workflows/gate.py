@@ -17,10 +17,9 @@ from gpubench.model.progress import Progress
 from gpubench.model.results import Commit
 from gpubench.model.wording import counted
 from gpubench.workflows import cards
-from gpubench.workflows.backlog import Request, Work, name_of
 from gpubench.workflows.pairs import Duel, Side
 from gpubench.workflows.project import Checkout, Project
-from gpubench.workflows.run import select
+from gpubench.workflows.work import Work, name_of
 
 
 @dataclass(frozen=True)
@@ -99,7 +98,7 @@ def cards_and_work(
 ) -> Iterator[tuple[list[DeviceInfo], list[Work]]]:
     """Holds the cards. The selection is checked before the wait for them, which may be long."""
     devices = cards.choose(survey(project.suite.backends), gpus)
-    work = select(project, devices[0].backend, Request(patterns=tuple(patterns)))
+    work = project.select(devices[0].backend, patterns)
     for line in project.suite.notices(devices[0].backend):
         progress.say(line)
     with cards.hold(devices, progress):

@@ -5,9 +5,8 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from gpubench.model.machine import DeviceInfo
 from gpubench.model.progress import Progress
-from gpubench.model.results import Measurement
 from gpubench.workflows import cards
-from gpubench.workflows.backlog import Work, case_ids, name_of
+from gpubench.workflows.work import Stored, Work, case_ids, name_of
 
 Assignment = Mapping[str, DeviceInfo]  # by the work's name
 
@@ -18,7 +17,7 @@ _VOTES = 9
 def assign(
     selection: Sequence[Work],
     devices: Sequence[DeviceInfo],
-    history: Iterable[Mapping[str, Measurement]],
+    history: Iterable[Stored],
     progress: Progress,
 ) -> Assignment:
     """`history` has the stored commits, newest first."""
@@ -39,9 +38,7 @@ def assign(
     return {name: device for device, share in zip(devices, shares, strict=True) for name in share}
 
 
-def _usual_cards(
-    selection: Sequence[Work], history: Iterable[Mapping[str, Measurement]]
-) -> dict[str, list[str]]:
+def _usual_cards(selection: Sequence[Work], history: Iterable[Stored]) -> dict[str, list[str]]:
     """The cards that measured each piece of work lately, the most used first."""
     votes: dict[str, Counter[str | None]] = {name_of(work): Counter() for work in selection}
     undecided = selection

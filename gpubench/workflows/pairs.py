@@ -15,8 +15,8 @@ from gpubench.model.machine import DeviceInfo
 from gpubench.model.progress import Progress
 from gpubench.model.results import CaseFailed, Measurement
 from gpubench.workflows import cards
-from gpubench.workflows.backlog import Work
 from gpubench.workflows.commands import run_command, spread_failure
+from gpubench.workflows.work import Work, build_failure
 
 # Samples per side and pair. On an H100 or H200, more bursts no longer lower the noise between processes.
 # The clock of a power-limited card wanders, and so does a CPU's speed.
@@ -60,7 +60,10 @@ class _Contestant:
             if self.result is None:
                 step()
         except CaseFailed as failure:
-            self.result = _failed(self.case, failure)
+            case = self.case
+            self.result = Measurement(
+                case.id, case.problem, failure.status, failure.reason, weight=case.weight
+            )
 
 
 class Duel:
@@ -109,8 +112,7 @@ class Duel:
     def _pair(self, case: Case, workers: dict[int, Worker], verify: bool, pool: ThreadPoolExecutor) -> Pair:
         sides = {side: _Contestant(worker, case) for side, worker in workers.items()}
         for side, contestant in sides.items():
-            if (error := self._sides[side].build_error) and not case.kernel.is_built_in:
-                contestant.result = _failed(case, CaseFailed("build_failed", error))
+            contestant.result = build_failure(case, self._sides[side].build_error)
         contestants = list(sides.values())
         for group in [[one] for one in contestants] if case.id in self._too_large else [contestants]:
             self._compete(group, verify, pool)
@@ -147,8 +149,8 @@ class Duel:
         list(pool.map(_Contestant.finish, contestants))
 
     def _run(self, command: Command, side: Side) -> list[Measurement]:
-        if side.build_error:
-            return [Measurement(command.benchmark, None, "build_failed", side.build_error)]
+        if failure := build_failure(command, side.build_error):
+            return [failure]
         return run_command(command, side.setup.checkout, self._device, side.setup.roots)
 
 
@@ -161,10 +163,6 @@ def _matched(base: Sequence[Measurement], head: Sequence[Measurement]) -> list[P
         old, new = before.get(case, absent), after.get(case, absent)
         pairs.append(Pair(old, new, new.time_s / old.time_s if old.time_s and new.time_s else None))
     return pairs
-
-
-def _failed(case: Case, failure: CaseFailed) -> Measurement:
-    return Measurement(case.id, case.problem, failure.status, failure.reason, weight=case.weight)
 
 
 def _without_partner(measurement: Measurement) -> Measurement:

@@ -5,7 +5,7 @@ import os
 import platform
 import shlex
 import subprocess
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -14,6 +14,8 @@ from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 
 from gpubench.measure.tether import tethered
+from gpubench.model.case import Backend
+from gpubench.model.errors import CannotMeasure
 from gpubench.model.machine import DeviceInfo, Machine
 from gpubench.model.progress import Progress
 from gpubench.model.results import Commit
@@ -23,6 +25,7 @@ from gpubench.repo.config import FILE_NAMES
 from gpubench.repo.git import environment
 from gpubench.repo.sources import Sources, SubmoduleNotFetched
 from gpubench.store import Store
+from gpubench.workflows.work import Work
 
 if TYPE_CHECKING:
     from gpubench.measure.worker import Setup
@@ -85,6 +88,18 @@ class Project:
             return self.config.commit_url
         web_url = self.repo.web_url
         return web_url and f"{web_url}/commit/"
+
+    def select(self, backend: Backend | None, patterns: Sequence[str]) -> list[Work]:
+        """All that `--bench` asks for. Nothing at all is an error."""
+        suite = self.suite
+        selection: list[Work] = [*suite.select(backend, patterns), *suite.commands(backend, patterns)]
+        if selection:
+            return selection
+        matching = f" that matches {' or '.join(map(repr, patterns))}" if patterns else ""
+        raise CannotMeasure(
+            f"{self.config.suite_path} has no case{f' for {backend}' if backend else ''}{matching}; "
+            "`gpubench list` shows the cases"
+        )
 
     def machine(self, info: DeviceInfo, prefix: str | None = None) -> Machine:
         """What the device's results are filed under, with the suite's overrides for its card."""

@@ -11,14 +11,11 @@ from gpubench.model.machine import DeviceInfo
 from gpubench.model.progress import Progress
 from gpubench.model.results import Measurement
 from gpubench.workflows import cards
-from gpubench.workflows.backlog import Task, Work, name_of
+from gpubench.workflows.backlog import Task
 from gpubench.workflows.commands import run_command
 from gpubench.workflows.homes import Assignment
 from gpubench.workflows.project import Checkout, Project
-
-# A scheduler ends a job by signalling its processes one by one. If a child died of that we are next, and
-# must not live to file its death under the commit.
-_BLAME_DELAY_S = 0.25
+from gpubench.workflows.work import BLAME_DELAY_S, build_failure, name_of
 
 
 @dataclass(frozen=True)
@@ -38,11 +35,11 @@ def measure_rounds(
     project: Project, checkout: Checkout, tasks: Sequence[Task], card_of: Assignment, progress: Progress
 ) -> Iterator[Finished]:
     if checkout.build_error:
-        time.sleep(_BLAME_DELAY_S)
+        time.sleep(BLAME_DELAY_S)
     shares: dict[str, tuple[DeviceInfo, list[Task]]] = {}
     for task in tasks:
-        if checkout.build_error and not (isinstance(task.work, Case) and task.work.kernel.is_built_in):
-            yield Finished(task, [_build_failed(task.work, checkout.build_error)])
+        if failure := build_failure(task.work, checkout.build_error):
+            yield Finished(task, [failure])
         else:
             device = card_of[name_of(task.work)]
             shares.setdefault(device.uuid, (device, []))[1].append(task)
@@ -62,7 +59,7 @@ def _rounds(
         left = []
         for finished in _round(tasks, device, setup, progress):
             if any(measurement.status == "crashed" for measurement in finished.measurements):
-                time.sleep(_BLAME_DELAY_S)
+                time.sleep(BLAME_DELAY_S)
             yield finished
             if rounds := finished.task.rounds - finished.rounds_settled:
                 left.append(Task(finished.task.work, rounds, verify=False, replaces=()))
@@ -84,9 +81,3 @@ def _round(tasks: Sequence[Task], device: DeviceInfo, setup: Setup, progress: Pr
             with cards.bus(None, progress):
                 measurements = run_command(whole, setup.checkout, device, roots=setup.roots)
             yield Finished(task, measurements)
-
-
-def _build_failed(work: Work, reason: str) -> Measurement:
-    if isinstance(work, Command):
-        return Measurement(work.benchmark, None, "build_failed", reason)
-    return Measurement(work.id, work.problem, "build_failed", reason, weight=work.weight)

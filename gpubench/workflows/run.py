@@ -1,11 +1,11 @@
 """`run`: measures what is missing at each commit, and files every round as it finishes."""
 
-from collections.abc import Generator, Iterator, Mapping, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field, replace
 
 from gpubench.measure.worker import survey
-from gpubench.model.case import Backend, Case
+from gpubench.model.case import Case
 from gpubench.model.command import Command
 from gpubench.model.errors import CannotMeasure
 from gpubench.model.machine import Machine
@@ -14,15 +14,14 @@ from gpubench.model.readings import Outcome, Reading
 from gpubench.model.results import Commit, Measurement
 from gpubench.store.journal import combine
 from gpubench.workflows import backfill, cards, homes
-from gpubench.workflows.backlog import Request, Task, Work, case_ids, tasks
+from gpubench.workflows.backlog import Request, Task, tasks
 from gpubench.workflows.commands import spread_failure
 from gpubench.workflows.project import Project
 from gpubench.workflows.rounds import Finished, measure_rounds
+from gpubench.workflows.work import Stored, Work, case_ids
 
 # How far back a case is looked for. Only one that is new, or long unmeasured, goes that far.
 _RECENT_COMMITS = 100
-
-Stored = Mapping[str, Measurement]
 
 
 def targets(project: Project, revisions: str | None) -> Sequence[Commit | None]:
@@ -34,26 +33,13 @@ def targets(project: Project, revisions: str | None) -> Sequence[Commit | None]:
     raise CannotMeasure(f"{revisions} holds no commit; a range is OLDER..NEWER, and leaves out OLDER")
 
 
-def select(project: Project, backend: Backend | None, request: Request) -> list[Work]:
-    """All that was asked for, in every shard."""
-    suite, patterns = project.suite, request.patterns
-    selection: list[Work] = [*suite.select(backend, patterns), *suite.commands(backend, patterns)]
-    if selection:
-        return selection
-    matching = f" that matches {' or '.join(map(repr, patterns))}" if patterns else ""
-    raise CannotMeasure(
-        f"{project.config.suite_path} has no case{f' for {backend}' if backend else ''}{matching}; "
-        "`gpubench list` shows the cases"
-    )
-
-
 def run(
     project: Project, commits: Sequence[Commit | None], request: Request, progress: Progress
 ) -> list[Outcome]:
     """One outcome per visited commit, oldest first. None at all if the shard holds no case."""
     # Usage is checked before the wait for a card, which may be long.
     devices = cards.choose(survey(project.suite.backends), request.gpus)
-    selection = list(filter(request.shard.holds, select(project, devices[0].backend, request)))
+    selection = list(filter(request.shard.holds, project.select(devices[0].backend, request.patterns)))
     if not selection:
         return []
     for notice in project.suite.notices(devices[0].backend):

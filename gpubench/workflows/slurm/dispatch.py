@@ -12,11 +12,11 @@ from gpubench.model.errors import CannotMeasure
 from gpubench.model.progress import Progress
 from gpubench.model.readings import Outcome
 from gpubench.model.results import Commit
-from gpubench.workflows.backlog import Request, Work, name_of
+from gpubench.workflows.backlog import Request
 from gpubench.workflows.project import Project
-from gpubench.workflows.run import select
 from gpubench.workflows.slurm.job import Job
 from gpubench.workflows.slurm.scheduler import Resources, Scheduler
+from gpubench.workflows.work import Work, name_of
 
 # Deaths in a row that left no less to do. A job that is pre-empted daily but gets on is never given up.
 _FRUITLESS_ATTEMPTS = 3
@@ -51,7 +51,7 @@ def run_on_slurm(
     progress: Progress,
 ) -> list[Outcome]:
     """Ctrl-C cancels the jobs. If we die otherwise they go on, and the same call takes them up again."""
-    selection = select(project, None, request)
+    selection = project.select(None, request.patterns)
     asked = (project.store.folder, commits, replace(request, replace_before=None), layout, resources)
     identity = repr((*asked, bool(request.replace_before), [name_of(work) for work in selection]))
     name = f"gpubench-{hashlib.sha256(identity.encode()).hexdigest()[:10]}"
