@@ -14,7 +14,7 @@ from gpubench.cli.exit_status import ExitStatus
 from gpubench.model.comparison import Comparison
 from gpubench.model.errors import CannotMeasure, InputError
 from gpubench.report.comparison import junit, markdown, page, record, terminal, words
-from gpubench.store.files import replace_atomically
+from gpubench.store.files import save_output
 from gpubench.suite import values
 
 _Command = TypeVar("_Command", bound=Callable[..., Any])
@@ -78,10 +78,10 @@ class Outputs:
             for part in terminal.as_text(comparison, output.width):
                 output.print(part)
         if self.markdown:
-            _save(self.markdown, markdown.as_markdown(comparison))
+            save_output(self.markdown, markdown.as_markdown(comparison).encode())
         if self.junit:
-            _save(self.junit, junit.as_junit(comparison, self.strict))
-        _save(self.html or default_page, page.as_page(comparison, commit_url))
+            save_output(self.junit, junit.as_junit(comparison, self.strict).encode())
+        save_output(self.html or default_page, page.as_page(comparison, commit_url).encode())
         click.echo(f"Page: {(self.html or default_page).absolute()}", err=self.as_json)
         if comparison.is_empty:
             raise CannotMeasure("no case has a time on both sides; `gpubench list` shows the cases")
@@ -106,11 +106,3 @@ def exit_status(regressed: bool, undecided: bool, strict: bool) -> ExitStatus:
     if regressed:
         return ExitStatus.REGRESSED
     return ExitStatus.INCONCLUSIVE if undecided and strict else ExitStatus.FINE
-
-
-def _save(path: Path, text: str) -> None:
-    if path.exists() and not path.is_file():  # such as /dev/stdout, which must not be replaced
-        path.write_text(text, encoding="utf-8")
-    else:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        replace_atomically(path.resolve(), text.encode())

@@ -54,3 +54,10 @@ def _blocks(path: Path, max_bytes: int) -> Iterator[str]:
 
 def _open(path: Path) -> BinaryIO:
     return sys.stdin.buffer if str(path) == "-" else path.open("rb")
+
+
+def read_tail(log: Path, size_bytes: int) -> str:
+    """The end of a program's output, which may be large and need not be text."""
+    with log.open("rb") as file:
+        file.seek(max(0, log.stat().st_size - size_bytes))
+        return file.read().decode(errors="replace")

@@ -13,7 +13,7 @@ from gpubench.model.machine import Machine
 from gpubench.model.metrics import Rates, Summary, rates
 from gpubench.model.readings import Outcome, Reading
 from gpubench.model.units import format_figure, format_seconds
-from gpubench.model.wording import printable
+from gpubench.model.wording import abridged, printable, some
 
 _Row = tuple[dict[str, str], str]  # cells by header, and a style
 
@@ -25,7 +25,6 @@ _LEGEND = {
 }
 _TEXT_COLUMNS = ("commit", "subject", "cases")
 _SUBJECT_CELLS = 40
-_REASON_LINES = 12
 _CASES_PER_REASON = 5
 _REASONS_PER_RANGE = 10
 
@@ -136,13 +135,11 @@ def _failures(outcomes: Sequence[Outcome]) -> Iterator[Text]:
                     commits.setdefault((reading.status, reading.reason), {})[outcome.commit.short] = None
     shown = list(cases)[: _REASONS_PER_RANGE if is_range else None]
     for status, reason in shown:
-        where = f" at {_some(list(commits[status, reason]))}" if is_range else ""
-        yield Text.assemble("\n", (f"{status}{where}: ", "bold"), _some(list(cases[status, reason])))
-        lines = [printable(line) for line in reason.splitlines()]
-        if (cut := len(lines) - _REASON_LINES) > 1:
-            half = _REASON_LINES // 2
-            lines[half:-half] = [f"({cut} more lines; --json has them)"]
-        yield Text("\n".join(f"  {line}" for line in lines))
+        where = f" at {some(list(commits[status, reason]), _CASES_PER_REASON)}" if is_range else ""
+        yield Text.assemble(
+            "\n", (f"{status}{where}: ", "bold"), some(list(cases[status, reason]), _CASES_PER_REASON)
+        )
+        yield Text("\n".join(f"  {printable(line)}" for line in abridged(reason, "--json")))
     if older := len(cases) - len(shown):
         yield Text(f"\n{older} older failures are left out; `gpubench run COMMIT` shows a commit's.")
 
@@ -153,11 +150,6 @@ def _census(readings: Sequence[Reading]) -> str:
 
 def _kind(reading: Reading) -> str:
     return "unverified" if reading.time_s and not reading.verified else reading.status
-
-
-def _some(names: Sequence[str]) -> str:
-    more = len(names) - _CASES_PER_REASON
-    return ", ".join(names[:_CASES_PER_REASON]) + (f" and {more} more" if more > 0 else "")
 
 
 def _rates(reading: Reading, card: Card) -> Rates:

@@ -56,6 +56,15 @@ def replace_atomically(path: Path, content: bytes) -> None:
             partial.unlink(missing_ok=True)
 
 
+def save_output(path: Path, content: bytes) -> None:
+    """Writes a file that the user named. A failure leaves it as it was."""
+    if path.exists() and not path.is_file():  # such as /dev/stdout, which must not be replaced
+        path.write_bytes(content)
+    else:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        replace_atomically(path.resolve(), content)
+
+
 @contextmanager
 def locked(results_dir: Path) -> Iterator[None]:
     """Keeps out other threads and processes. The kernel frees the lock when its holder dies."""

@@ -15,7 +15,7 @@ from tempfile import TemporaryDirectory
 from gpubench.formats.results.cases import as_cases, require_precision
 from gpubench.formats.results.reading import read_paths, read_source
 from gpubench.formats.results.records import Record, Source
-from gpubench.formats.text import MAX_TEXT_BYTES, read_text
+from gpubench.formats.text import MAX_TEXT_BYTES, read_tail, read_text
 from gpubench.measure.tether import tethered
 from gpubench.measure.worker import survey
 from gpubench.model.case import benchmark_of
@@ -42,9 +42,8 @@ def run_command(
             _execute(command, checkout, _environment(checkout, device, roots), logs)
             cases = _read(command, checkout, device, logs)
         except CaseFailed as failure:
-            reason = "\n".join(
-                [f"`{shlex.join(command.argv)}` {failure.reason}", *filter(None, map(_tail, logs))]
-            )
+            tails = (read_tail(log, _TAIL_BYTES).strip() for log in logs)
+            reason = "\n".join([f"`{shlex.join(command.argv)}` {failure.reason}", *filter(None, tails)])
             return [Measurement(command.benchmark, None, failure.status, reason)]
     return [_as_one_round(one, device, started_at) for one in cases if command.keeps(one.case)]
 
@@ -139,9 +138,3 @@ def _as_one_round(measurement: Measurement, device: DeviceInfo, started_at: floa
     notes = first.notes | {"card": device.uuid}
     only = replace(first, samples_s=tuple(measurement.samples_s), started_at=started_at, notes=notes)
     return replace(measurement, rounds=(only,))
-
-
-def _tail(log: Path) -> str:
-    with log.open("rb") as file:
-        file.seek(max(0, file.seek(0, os.SEEK_END) - _TAIL_BYTES))
-        return file.read().decode(errors="replace").strip()

@@ -13,7 +13,7 @@ from gpubench.model.errors import CannotMeasure, InputError
 from gpubench.model.machine import machines_named
 from gpubench.model.patterns import matching
 from gpubench.model.results import Measurement
-from gpubench.store.files import replace_atomically
+from gpubench.store.files import save_output
 from gpubench.workflows.compare import compare_commits
 from gpubench.workflows.project import Project
 
@@ -69,18 +69,13 @@ def selected(export: Export, patterns: Sequence[str], side: Side | None) -> Expo
 
 
 def save(text: str, path: Path, *, append: bool, has_header: bool) -> None:
-    """A failure leaves the file as it was."""
-    if path.exists() and not path.is_file():  # such as /dev/stdout, which must not be replaced
-        path.write_text(text, encoding="utf-8")
-        return
-    kept = path.read_bytes() if append and path.exists() else b""
+    kept = path.read_bytes() if append and path.is_file() else b""
     if kept.strip() and has_header:
         header, _, text = text.partition("\n")
         _check_header(path, header)
     if kept and not kept.endswith((b"\n", b"\r")):
         kept += b"\n"
-    path.parent.mkdir(parents=True, exist_ok=True)
-    replace_atomically(path.resolve(), kept + text.encode())
+    save_output(path, kept + text.encode())
 
 
 def _check_header(path: Path, header: str) -> None:

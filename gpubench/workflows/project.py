@@ -1,7 +1,6 @@
 """A user's project: its settings, repository, suite and results, and built checkouts of it."""
 
 import hashlib
-import os
 import platform
 import shlex
 import subprocess
@@ -13,6 +12,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 
+from gpubench.formats.text import read_tail
 from gpubench.measure.tether import tethered
 from gpubench.model.case import Backend
 from gpubench.model.errors import CannotMeasure
@@ -146,7 +146,8 @@ class Project:
         if self.suite.build:
             progress.say(f"Building {name}: {shlex.join(self.suite.build)}")
             if failure := _build(self.suite.build, slot, self.suite.build_timeout_s):
-                return f"`{shlex.join(self.suite.build)}` {failure}\n{_tail(slot.log)}".strip()
+                tail = read_tail(slot.log, _LOG_TAIL_BYTES)
+                return f"`{shlex.join(self.suite.build)}` {failure}\n{tail}".strip()
         slot.mark_ready()
         return None
 
@@ -165,9 +166,3 @@ def _build(command: tuple[str, ...], slot: Slot, timeout_s: float) -> str | None
     if status < 0:
         return f"was ended by signal {-status}"
     return f"exited with status {status}" if status else None
-
-
-def _tail(log: Path) -> str:
-    with log.open("rb") as file:
-        file.seek(max(0, file.seek(0, os.SEEK_END) - _LOG_TAIL_BYTES))
-        return file.read().decode(errors="replace")

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from gpubench.analysis import summary
 from gpubench.model.comparison import CaseComparison, Comparison
-from gpubench.model.wording import counted
+from gpubench.model.wording import counted, some
 from gpubench.report.comparison import words
 
 # CI finds its own comment by this first line.
@@ -68,7 +68,7 @@ def _cases(comparison: Comparison, cases: Sequence[CaseComparison], most: int) -
         if len(reason) > _LONGEST_REASON:
             reason = f"{reason[: _LONGEST_REASON // 2]}\n…\n{reason[-_LONGEST_REASON // 2 :]}"
         fence = _fence(reason, 3)
-        yield f"**{verdict}** {_code(words.some(names))}\n{fence}text\n{reason}\n{fence}"
+        yield f"**{verdict}** {_code(some(names))}\n{fence}text\n{reason}\n{fence}"
 
 
 def _folded(title: str, blocks: Iterator[str]) -> Iterator[str]:

@@ -12,7 +12,7 @@ from gpubench.model.comparison import CaseComparison, Comparison
 from gpubench.model.metrics import rates
 from gpubench.model.results import Measurement
 from gpubench.model.units import format_figure, format_seconds
-from gpubench.model.wording import printable
+from gpubench.model.wording import printable, some
 from gpubench.report.comparison import charts, words
 
 # Each takes about 10 kB, so later cases get their figures alone.
@@ -42,6 +42,7 @@ def as_page(comparison: Comparison, commit_url: str | None = None) -> str:
         comparison=comparison,
         cases=cases,
         words=words,
+        some=some,
         means=summary.means(comparison),
         axis=charts.RatioAxis.of(comparison.cases),
         commit_url=commit_url if commit_url and commit_url.startswith(("https://", "http://")) else None,

@@ -11,6 +11,7 @@ from rich.text import Text
 
 from gpubench.analysis import summary
 from gpubench.model.comparison import Comparison
+from gpubench.model.wording import abridged, some
 from gpubench.report.comparison import words
 from gpubench.report.comparison.words import Row
 
@@ -23,7 +24,6 @@ STYLES = {
 }
 _FIGURES = ("base", "head", "ratio", "interval", "sees", "cases")
 _OPTIONAL = ("rate", "peak", "remarks")
-_REASON_LINES = 12
 
 
 def as_text(comparison: Comparison, width: int) -> Iterator[RenderableType]:
@@ -35,8 +35,8 @@ def as_text(comparison: Comparison, width: int) -> Iterator[RenderableType]:
         yield Text()
         yield _means(comparison)
     for (verdict, reason), cases in words.reasons(comparison.cases).items():
-        yield Text.assemble("\n", (f"{verdict}: ", STYLES.get(verdict, "")), words.some(cases))
-        yield Padding.indent(Text(_shortened(reason)), 2)
+        yield Text.assemble("\n", (f"{verdict}: ", STYLES.get(verdict, "")), some(cases))
+        yield Padding.indent(Text("\n".join(abridged(reason, "the page"))), 2)
     if findings := words.findings(comparison):
         yield Text("\n" + "\n".join(findings))
     for notice in comparison.notices:
@@ -63,7 +63,7 @@ def _cases(rows: Sequence[Row], width: int) -> Iterator[RenderableType]:
     for row in rows if "remarks" not in names else ():
         if row.remarks and (row.verdict != "same" or "unverified" in row.remarks):
             remarked[row.remarks].append(row.case)
-    yield from (Text(f"{words.some(cases)}: {remarks}") for remarks, cases in remarked.items())
+    yield from (Text(f"{some(cases)}: {remarks}") for remarks, cases in remarked.items())
 
 
 def _stacked(row: Row) -> Text:
@@ -86,10 +86,3 @@ def _means(comparison: Comparison) -> Table:
 def _table(names: Sequence[str]) -> Table:
     columns = (Column(name, justify="right" if name in _FIGURES else "left") for name in names)
     return Table(*columns, box=None, pad_edge=False)
-
-
-def _shortened(reason: str) -> str:
-    lines = reason.splitlines()
-    if (cut := len(lines) - _REASON_LINES) > 1:
-        lines[_REASON_LINES // 2 : -_REASON_LINES // 2] = [f"({cut} more lines; the page has them)"]
-    return "\n".join(lines)

@@ -155,10 +155,6 @@ def line(text: str) -> str:
     return printable(text).replace("\n", " ")
 
 
-def some(names: list[str], most: int = 3) -> str:
-    return ", ".join(names[:most]) + f" and {len(names) - most} more" * (len(names) > most)
-
-
 def _workload(total: Total) -> str:
     bounds = f", interval {interval(total.low, total.high)}" if total.low else ""
     left_out = f"; {total.left_out} more had no ratio" if total.left_out else ""
