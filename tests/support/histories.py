@@ -1,7 +1,6 @@
 """Scripted histories: a git repository made in one go, and results stored as gpubench or asv stores them."""
 
 import json
-import subprocess
 
 from click.testing import CliRunner
 
@@ -11,6 +10,7 @@ from gpubench.model.machine import Machine
 from gpubench.model.results import Measurement, Round
 from gpubench.repo import Repo
 from gpubench.store import Store
+from tests.support import repositories
 
 CARD = Card(50 << 20, 2e12, {"f16": 400e12, "bf16": 400e12, "f32": 50e12})
 GPU = Machine("gpu", "cuda", "Scripted GPU", CARD)
@@ -22,9 +22,7 @@ class ScriptedHistory:
     """`commits` are those of main, oldest first, six hours apart."""
 
     def __init__(self, root, count, subjects=None, **settings):
-        self.root, self.results = root, root / "results"
-        root.mkdir(parents=True, exist_ok=True)
-        self.git("init", "-q", "-b", "main")
+        self.root, self.results = repositories.repository(root), root / "results"
         stream = ""
         for number in range(count):
             subject = (subjects or {}).get(number, f"Change {number}")
@@ -37,9 +35,7 @@ class ScriptedHistory:
         (root / "asv.conf.json").write_text(json.dumps(config))
 
     def git(self, *arguments, input=None):
-        identity = ["-c", "user.name=gpubench", "-c", "user.email=gpubench@example.invalid"]
-        command = ["git", *identity, *arguments]
-        return subprocess.check_output(command, cwd=self.root, input=input, encoding="utf-8").strip()
+        return repositories.git(self.root, *arguments, input=input)
 
     def store(self, measure, machine=GPU, numbers=None):
         """`measure(number)` gives a commit's measurements."""

@@ -6,6 +6,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+from tests.support import repositories
+
 FAKE_DEVICE = Path(__file__).with_name("fake_device")
 
 SUITE = """\
@@ -54,9 +56,7 @@ class ScratchProject:
     """Starts with its files written and nothing committed."""
 
     def __init__(self, root, suite=SUITE):
-        self.root = Path(root)
-        self.root.mkdir(parents=True, exist_ok=True)
-        self.git("init", "-q", "-b", "main")
+        self.root = repositories.repository(Path(root))
         self.write(
             {
                 "asv.conf.json": json.dumps(ASV_CONF),
@@ -68,24 +68,16 @@ class ScratchProject:
         )
 
     def write(self, files):
-        """Text by relative path. None deletes the file."""
-        for name, text in files.items():
-            path = self.root / name
-            path.parent.mkdir(parents=True, exist_ok=True)
-            path.unlink() if text is None else path.write_text(text)
+        repositories.write(self.root, files)
 
     def commit(self, message="Change", seconds=None, files=None):
         """Commits everything, with the kernel set to take `seconds`. Returns the hash."""
         if seconds is not None:
             self.write({"kernels/copy.py": kernel_source(seconds)})
-        self.write(files or {})
-        self.git("add", "-A")
-        self.git("commit", "-q", "--allow-empty", "-m", message)
-        return self.git("rev-parse", "HEAD")
+        return repositories.commit(self.root, message, files)
 
     def git(self, *arguments):
-        identity = ["-c", "user.name=gpubench", "-c", "user.email=gpubench@example.invalid"]
-        return subprocess.check_output(["git", *identity, *arguments], cwd=self.root, text=True).strip()
+        return repositories.git(self.root, *arguments)
 
     def gpubench(self, *arguments, **options):
         """Runs the real command, and returns the CompletedProcess."""

@@ -6,22 +6,24 @@ from pathlib import Path
 _SETTINGS = ("user.name=gpubench", "user.email=gpubench@example.invalid", "protocol.file.allow=always")
 
 
-def git(folder, *arguments):
+def git(folder, *arguments, input=None):
     settings = [word for setting in _SETTINGS for word in ("-c", setting)]
     command = ["git", *settings, *map(str, arguments)]
-    return subprocess.run(command, cwd=folder, check=True, capture_output=True, text=True).stdout.strip()
+    return subprocess.check_output(command, cwd=folder, input=input, encoding="utf-8").strip()
 
 
 def repository(folder):
-    folder.mkdir(parents=True)
+    folder.mkdir(parents=True, exist_ok=True)
     git(folder, "init", "-q", "-b", "main")
     return folder
 
 
 def write(folder, files):
+    """Text by relative path. None deletes the file."""
     for name, text in files.items():
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        (folder / name).write_text(text)
+        path = folder / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.unlink() if text is None else path.write_text(text)
 
 
 def commit(folder, message="Change", files=None):
