@@ -28,7 +28,7 @@ from gpubench.measure.worker import Worker, survey
 from gpubench.model.case import Case, KernelRef
 from gpubench.model.problems import Memory
 from gpubench.workflows.demo import commit_all
-from gpubench.workflows.project import Checkout, Project
+from gpubench.workflows.project import BuiltCheckout, Project
 
 ROOT = Path(__file__).resolve().parents[1]
 PLANTED = """
@@ -100,7 +100,7 @@ class Scratch:
         self.use_suite(planted=True)
         project = Project.find(self.folder)
         (case,) = project.suite.select(self.device.backend, [benchmark])
-        return Worker(project.setup(Checkout(self.folder), self.device)), case
+        return Worker(project.setup(BuiltCheckout(self.folder), self.device)), case
 
 
 def describe(case):

@@ -19,11 +19,11 @@ from dataclasses import astuple
 
 import numpy as np
 
-from gpubench.stats.steps import TUNING, Tuning, detect_steps, fit_segments
+from gpubench.stats.steps import CALIBRATION, Calibration, detect_steps, fit_segments
 
 MARGINS = {"planted": 2, "quiet": 2, "labelled": 5}  # points between a detection and its change
 GRID = [
-    Tuning(*values)
+    Calibration(*values)
     for values in itertools.product(
         (1.05, 1.15, 1.25, 1.35, 1.45), (0.006, 0.008, 0.01), (0.015, 0.017, 0.019)
     )
@@ -84,10 +84,10 @@ def merit(counts):
     return 2 * counts["planted", "hits"] / (found + counts["planted", "changes"])
 
 
-def tuned(tuning):
+def tuned(calibration):
     def detector(values):
         measured = [i for i, value in enumerate(values) if value is not None]
-        bounds = fit_segments(np.log([values[i] for i in measured]), tuning=tuning)
+        bounds = fit_segments(np.log([values[i] for i in measured]), calibration=calibration)
         return [measured[start] for start in bounds[1:-1]]
 
     return detector
@@ -103,12 +103,13 @@ def show(name, counts, remark=""):
 
 
 def leave_each_out(corpus):
-    by_tuning = {tuning: tally(corpus, tuned(tuning)) for tuning in GRID}
+    by_calibration = {calibration: tally(corpus, tuned(calibration)) for calibration in GRID}
     unseen = {}
-    print(f"\nEach source, with {len(astuple(TUNING))} constants tuned on the others ({len(GRID)} settings):")
-    for source in by_tuning[GRID[0]]:
-        best = max(GRID, key=lambda tuning: merit(pooled(by_tuning[tuning], without=source)))
-        unseen[source] = by_tuning[best][source]
+    count = len(astuple(CALIBRATION))
+    print(f"\nEach source, with {count} constants tuned on the others ({len(GRID)} settings):")
+    for source in by_calibration[GRID[0]]:
+        best = max(GRID, key=lambda calibration: merit(pooled(by_calibration[calibration], without=source)))
+        unseen[source] = by_calibration[best][source]
         show(source, unseen[source], str(astuple(best)))
     show("all, each unseen", pooled(unseen))
 

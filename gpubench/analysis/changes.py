@@ -11,7 +11,7 @@ import numpy as np
 from gpubench.analysis.trends import Segment, Stretch, Trend
 from gpubench.model.case import DEFAULT_THRESHOLD
 from gpubench.stats.steps import median
-from gpubench.store.series import Context
+from gpubench.store.series import PointContext
 
 Kind = Literal["broken", "slower", "faster"]
 # Most pressing first.
@@ -38,7 +38,7 @@ class Change:
     ratio_now: float | None = None  # of the newest level that can be compared, to the one before
     recovered: int | None = None  # the position
     is_gradual: bool = False  # the level drifted here, so `bad` is not to blame
-    failure: Context | None = None
+    failure: PointContext | None = None
     note: str = ""  # from `gpubench ack`
 
 
@@ -49,7 +49,7 @@ class Creep:
     ratio_of_steps: float  # the part that steps account for
 
 
-def changes_of(trend: Trend, contexts: Sequence[Context], threshold: float | None) -> Iterator[Change]:
+def changes_of(trend: Trend, contexts: Sequence[PointContext], threshold: float | None) -> Iterator[Change]:
     """`threshold` is the suite's, where it sets one."""
     if failure := _lasting_failure(trend, contexts):
         yield failure
@@ -113,7 +113,7 @@ def _is_gradual(trend: Trend, stretch: Stretch, before: Segment, after: Segment)
     return bool(stairs_misfit - ((logs - line) ** 2).sum() > _GRADUAL_CHI_SQUARE * stretch.noise**2)
 
 
-def _lasting_failure(trend: Trend, contexts: Sequence[Context]) -> Change | None:
+def _lasting_failure(trend: Trend, contexts: Sequence[PointContext]) -> Change | None:
     indices, positions = trend.points["context"], trend.points["commit"]
     start = len(indices)
     while start and contexts[indices[start - 1]].is_failure:

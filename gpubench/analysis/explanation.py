@@ -10,7 +10,7 @@ from gpubench.analysis.changes import Change
 from gpubench.analysis.shapes import summarize_shapes, workload_ratio
 from gpubench.analysis.trends import Trend
 from gpubench.model.results import Notes
-from gpubench.store.series import Context
+from gpubench.store.series import PointContext
 
 _MOST_PHRASES = 5
 
@@ -26,7 +26,7 @@ def explain(
     changes: Sequence[Change],
     siblings: Sequence[Trend],
     controls: Sequence[Trend],
-    contexts: Sequence[Context],
+    contexts: Sequence[PointContext],
 ) -> Explanation:
     """`siblings` are all cases of the benchmarks that changed, and `controls` the vendor's BLAS."""
     causes = _causes(changes, contexts)
@@ -58,7 +58,7 @@ def _workloads(around: list[tuple[Trend, tuple[float, float]]]) -> list[tuple[st
     return [(benchmark, workload_ratio(cases) or 1) for benchmark, cases in weighted.items()]
 
 
-def _causes(changes: Sequence[Change], contexts: Sequence[Context]) -> list[str]:
+def _causes(changes: Sequence[Change], contexts: Sequence[PointContext]) -> list[str]:
     """Those that most cases share come first. Where each case has its own figures, the first case's stand."""
     counts: Counter[str] = Counter()
     for (before, after), count in Counter(filter(None, map(_contexts_around, changes))).items():

@@ -13,7 +13,7 @@ from gpubench.analysis.explanation import Explanation, explain
 from gpubench.analysis.trends import Trend
 from gpubench.formats.results.records import IMPORTED
 from gpubench.model.results import Commit
-from gpubench.store.series import Context
+from gpubench.store.series import PointContext
 from gpubench.store.triage import ANY, Ack
 
 _STATES: tuple[State, ...] = get_args(State)
@@ -67,7 +67,7 @@ def gather(
     branch: Branch,
     changes: Iterable[Change],
     trends: Sequence[Trend],
-    contexts: Sequence[Context],
+    contexts: Sequence[PointContext],
 ) -> list[Finding]:
     """Newest first."""
     groups = defaultdict(list)
@@ -120,7 +120,7 @@ def _urgency(change: Change) -> tuple[int, float, str]:
     return _STATES.index(change.state), -max(ratio, 1 / ratio), change.trend.case.id
 
 
-def _bisect(branch: Branch, change: Change, contexts: Sequence[Context]) -> str | None:
+def _bisect(branch: Branch, change: Change, contexts: Sequence[PointContext]) -> str | None:
     if change.good is None or change.kind == "faster" or change.is_gradual:
         return None
     good, bad, case = branch.commits[change.good].short, branch.commits[change.bad].short, change.trend.case

@@ -10,7 +10,7 @@ from gpubench.analysis.branches import Branch
 from gpubench.model.gemm import Gemm
 from gpubench.model.machine import Machine
 from gpubench.model.metrics import rates
-from gpubench.store.series import POINT, History, Source, StoredCase
+from gpubench.store.series import POINT, History, HistorySource, StoredCase
 
 _RATES = ("tflops", "gb_per_s", "copied_gb_per_s", "share_of_peak")
 
@@ -40,13 +40,13 @@ def history_frame(history: History, branches: Sequence[Branch]) -> pd.DataFrame:
         ],
         columns=["status", "reason", "method", "verified", "driver", "library"],
     ).astype({"verified": "boolean"})
-    sources = history.sources or [Source("", Machine(""), "", [], np.empty(0, POINT))]
+    sources = history.sources or [HistorySource("", Machine(""), "", [], np.empty(0, POINT))]
     frame = pd.concat([_source_frame(source, commits, contexts) for source in sources])
     ordered = frame.sort_values(["machine", "environment", "case", "order"], ignore_index=True)
     return ordered.drop(columns="order")
 
 
-def _source_frame(source: Source, commits: pd.DataFrame, contexts: pd.DataFrame) -> pd.DataFrame:
+def _source_frame(source: HistorySource, commits: pd.DataFrame, contexts: pd.DataFrame) -> pd.DataFrame:
     points = source.points
     columns = ["benchmark", "case", "unit", "weight", "dtype", "m", "n", "k", *_RATES]
     cases = pd.DataFrame([_describe(case, source) for case in source.cases], columns=columns)
@@ -63,7 +63,7 @@ def _source_frame(source: Source, commits: pd.DataFrame, contexts: pd.DataFrame)
     return frame
 
 
-def _describe(case: StoredCase, source: Source) -> tuple[Any, ...]:
+def _describe(case: StoredCase, source: HistorySource) -> tuple[Any, ...]:
     """The rates are those of one second, to be divided by each time."""
     problem = case.problem
     shape = (problem.dtype, problem.m, problem.n, problem.k) if isinstance(problem, Gemm) else (None,) * 4

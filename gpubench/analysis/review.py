@@ -8,7 +8,7 @@ from gpubench.analysis.changes import Creep, changes_of, creep_since
 from gpubench.analysis.directions import Directions
 from gpubench.analysis.findings import Finding, gather, triaged
 from gpubench.analysis.trends import Trend, fit_trends
-from gpubench.store.series import Context, History, Source
+from gpubench.store.series import History, HistorySource, PointContext
 from gpubench.store.triage import Ack
 
 
@@ -24,7 +24,7 @@ class Rules:
 class Track:
     """One source along one branch."""
 
-    source: Source
+    source: HistorySource
     branch: Branch
     trends: list[Trend]
     findings: list[Finding]
@@ -35,7 +35,7 @@ class Track:
 class Review:
     project: str
     commit_url: str | None
-    contexts: list[Context]
+    contexts: list[PointContext]
     tracks: list[Track]
     notices: list[str]  # all that was skipped, or could not be judged
 
@@ -46,12 +46,12 @@ class Review:
         return sorted(found, key=lambda finding: -finding.commit.date)
 
 
-def judge(history: History, branches: Sequence[Branch], rules: Rules) -> list[Track]:
+def tracks_of(history: History, branches: Sequence[Branch], rules: Rules) -> list[Track]:
     tracks = (_track(history, source, branch, rules) for branch in branches for source in history.sources)
     return [track for track in tracks if track.trends]
 
 
-def _track(history: History, source: Source, branch: Branch, rules: Rules) -> Track:
+def _track(history: History, source: HistorySource, branch: Branch, rules: Rules) -> Track:
     trends = fit_trends(history, source, branch, rules.directions)
     judged = _still_current(trends) if branch.is_one_line else []
     changes = [

@@ -13,7 +13,7 @@ from gpubench.analysis.branches import Branch
 from gpubench.analysis.directions import Better, Directions
 from gpubench.stats.partition import Floats
 from gpubench.stats.steps import fit_segments, levels, median, noise, suspect_start
-from gpubench.store.series import History, Points, Source, StoredCase
+from gpubench.store.series import History, HistorySource, Points, StoredCase
 
 _WITNESSES = 2  # cases of a benchmark that step at one commit, before the others are looked at again there
 _NEARBY = 2  # commits
@@ -57,7 +57,9 @@ class Trend:
         return None
 
 
-def fit_trends(history: History, source: Source, branch: Branch, directions: Directions) -> list[Trend]:
+def fit_trends(
+    history: History, source: HistorySource, branch: Branch, directions: Directions
+) -> list[Trend]:
     """In the order of the case ids."""
     _, methods = np.unique([context.method for context in history.contexts], return_inverse=True)
     by_benchmark = defaultdict(list)
@@ -75,7 +77,7 @@ def fit_trends(history: History, source: Source, branch: Branch, directions: Dir
     return sorted(trends, key=lambda trend: trend.case.id)
 
 
-def _series(history: History, source: Source, branch: Branch) -> list[Points]:
+def _series(history: History, source: HistorySource, branch: Branch) -> list[Points]:
     position_of = {commit.hash: position for position, commit in enumerate(branch.commits)}
     positions = np.array([position_of.get(commit.hash, -1) for commit in history.commits], np.int32)
     positions = positions[source.points["commit"]]

@@ -16,7 +16,7 @@ from gpubench.model.progress import Progress
 from gpubench.model.results import CaseFailed, Measurement
 from gpubench.store.asv_names import SKIPPED, VERSION, asv_name
 from gpubench.workflows import cards
-from gpubench.workflows.backlog import Request
+from gpubench.workflows.backlog import RunRequest
 from gpubench.workflows.work import build_failure
 
 if TYPE_CHECKING:
@@ -27,7 +27,7 @@ JOB_VARIABLE = "GPUBENCH_ASV_JOB"
 
 
 @dataclass(frozen=True)
-class Job:
+class RoundJob:
     """One round. asv's main process leaves it in a file, and finds the measurement there afterwards."""
 
     case: Case
@@ -44,7 +44,7 @@ def asv_classes() -> dict[str, type]:
     """One class per benchmark of the suite. In benchmarks/__init__.py: `globals().update(asv_classes())`."""
     if job_file := os.environ.get(JOB_VARIABLE):
         # Loading the project and the suite again would add a third of a second to every round.
-        job: Job = pickle.loads(Path(job_file).read_bytes())
+        job: RoundJob = pickle.loads(Path(job_file).read_bytes())
         return _classes({asv_name(job.case.id): [job.case]}, lambda _: _answer(job, Path(job_file)))
 
     from gpubench.repo import Config
@@ -77,7 +77,7 @@ def _class_of(name: str, cases: list[Case], measure: Callable[[Case], Measuremen
         return {"samples": measurement.samples_s, "number": measurement.rounds[0].launches}
 
     # asv reads these from the function, never from the class.
-    vars(track_time).update(benchmark_name=name, pretty_name=cases[0].benchmark, rounds=Request.rounds)
+    vars(track_time).update(benchmark_name=name, pretty_name=cases[0].benchmark, rounds=RunRequest.rounds)
     attributes = {
         "track_time": track_time,
         "params": [[case.id for case in cases]],
@@ -90,7 +90,7 @@ def _class_of(name: str, cases: list[Case], measure: Callable[[Case], Measuremen
     return type(name, (), attributes)
 
 
-def _answer(job: Job, job_file: Path) -> Measurement:
+def _answer(job: RoundJob, job_file: Path) -> Measurement:
     measurement = job.perform()
     job_file.write_bytes(pickle.dumps(measurement))
     return measurement
@@ -104,4 +104,4 @@ def _measure_working_tree(project: "Project", case: Case) -> Measurement:
         if failure := build_failure(case, checkout.build_error):
             return failure
         with cards.bus(case.problem, Progress()):
-            return Job(case, project.setup(checkout, device), verify=True).perform()
+            return RoundJob(case, project.setup(checkout, device), verify=True).perform()

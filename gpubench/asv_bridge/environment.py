@@ -13,14 +13,14 @@ from typing import Any
 from asv import util
 from asv.environment import Environment
 
-from gpubench.asv_bridge.classes import JOB_VARIABLE, Job
+from gpubench.asv_bridge.classes import JOB_VARIABLE, RoundJob
 from gpubench.asv_bridge.session import Session
 from gpubench.measure.tether import tethered
 from gpubench.model.case import Case
 from gpubench.model.errors import CannotMeasure, InputError
 from gpubench.model.results import Measurement
 from gpubench.store.asv_names import ENVIRONMENT, PYTHON, SKIPPED, asv_name
-from gpubench.workflows.project import Checkout
+from gpubench.workflows.project import BuiltCheckout
 
 # Loads the very gpubench that asv did, before asv's script puts the checkout first on the path.
 _LAUNCHER = (
@@ -75,11 +75,11 @@ class CheckoutEnvironment(Environment):  # type: ignore[misc]
             raise CannotMeasure(f"asv could not import the benchmarks:\n{output}")
         return output
 
-    def _measure(self, case: Case, checkout: Checkout, args: list[str], cwd: str) -> tuple[str, int]:
+    def _measure(self, case: Case, checkout: BuiltCheckout, args: list[str], cwd: str) -> tuple[str, int]:
         # The process sees only the job's case, so that case's index is 0.
         args = [*args[:3], f"{asv_name(case.id)}-0", *args[4:]]
 
-        def perform(job: Job) -> Measurement:
+        def perform(job: RoundJob) -> Measurement:
             with TemporaryDirectory() as folder:
                 job_file = Path(folder, "job")
                 job_file.write_bytes(pickle.dumps(job))
@@ -99,7 +99,7 @@ class CheckoutEnvironment(Environment):  # type: ignore[misc]
     def _start(
         self,
         args: list[str],
-        checkout: Checkout,
+        checkout: BuiltCheckout,
         cwd: str | None,
         timeout_s: float | None,
         extra: dict[str, str],

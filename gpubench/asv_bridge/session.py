@@ -9,7 +9,7 @@ from typing import ClassVar
 
 from asv.console import log
 
-from gpubench.asv_bridge.classes import Job, cases_by_name
+from gpubench.asv_bridge.classes import RoundJob, cases_by_name
 from gpubench.measure.worker import survey
 from gpubench.model.case import Case
 from gpubench.model.errors import CannotMeasure
@@ -19,7 +19,7 @@ from gpubench.model.results import Commit, Measurement
 from gpubench.store import Store, Writer
 from gpubench.store.asv_names import SKIPPED
 from gpubench.workflows import cards
-from gpubench.workflows.project import Checkout, Project
+from gpubench.workflows.project import BuiltCheckout, Project
 from gpubench.workflows.work import BLAME_DELAY_S, build_failure
 
 # A rerun tries other failures again. These stay, since a kernel with a race can pass the next time.
@@ -40,7 +40,7 @@ class Session(ExitStack):
         self.project, self.store, self._prefix = project, store, prefix
         self._attempted = self.ran = False  # whether asv asked for any case, and whether any was not skipped
         self._commit: Commit | None = None
-        self._checkout: Checkout | None = None
+        self._checkout: BuiltCheckout | None = None
         self._writer: Writer | None = None
         self._stored: dict[str, Measurement] = {}
         self._latest: dict[tuple[str, str], Measurement] = {}  # of this command, by commit and case
@@ -65,7 +65,7 @@ class Session(ExitStack):
         assert self._commit, "asv installs a commit before it runs anything"
         return self._commit
 
-    def visit(self, commit_hash: str) -> Checkout:
+    def visit(self, commit_hash: str) -> BuiltCheckout:
         if not self._checkout or self.commit.hash != commit_hash:
             self.save()
             self._checkout_scope.close()
@@ -92,7 +92,9 @@ class Session(ExitStack):
             self.enter_context(cards.hold([self.device], AsvLog()))
             self._holds_card = True
 
-    def measure(self, case: Case, checkout: Checkout, perform: Callable[[Job], Measurement]) -> Measurement:
+    def measure(
+        self, case: Case, checkout: BuiltCheckout, perform: Callable[[RoundJob], Measurement]
+    ) -> Measurement:
         """One round, journaled before asv hears of it. A failure is never measured over."""
         self._attempted = True
         if self.device.backend not in case.backends:
@@ -114,12 +116,12 @@ class Session(ExitStack):
         return result
 
     def _round(
-        self, case: Case, checkout: Checkout, perform: Callable[[Job], Measurement], *, verify: bool
+        self, case: Case, checkout: BuiltCheckout, perform: Callable[[RoundJob], Measurement], *, verify: bool
     ) -> Measurement:
         if failure := build_failure(case, checkout.build_error):
             return failure
         with cards.bus(case.problem, AsvLog()):
-            result = perform(Job(case, self.project.setup(checkout, self.device), verify))
+            result = perform(RoundJob(case, self.project.setup(checkout, self.device), verify))
         if result.status == "crashed":
             time.sleep(BLAME_DELAY_S)
         return result

@@ -1,5 +1,3 @@
-"""gpubench bisect"""
-
 from pathlib import Path
 
 import click
@@ -8,7 +6,7 @@ from gpubench.cli import judging, options
 from gpubench.cli.console import console, print_json, progress_bar
 from gpubench.report import bisection as report
 from gpubench.workflows.bisect import bisect, row_of_commits
-from gpubench.workflows.gate import Judge, cards_and_work
+from gpubench.workflows.gate import Gate, cards_and_work
 from gpubench.workflows.project import Project
 
 
@@ -45,7 +43,7 @@ def command(
     project = Project.find(Path.cwd())
     commits = row_of_commits(project, good, bad)
     with progress_bar() as progress, cards_and_work(project, bench, gpus, progress) as (devices, work):
-        found = bisect(Judge(project, devices, threshold, budget_s, progress), commits, work)
+        found = bisect(Gate(project, devices, threshold, budget_s, progress), commits, work)
     if as_json:
         print_json(report.as_json(found))
     else:

@@ -1,5 +1,3 @@
-"""gpubench compare"""
-
 from contextlib import suppress
 from pathlib import Path
 from typing import Any

@@ -7,7 +7,7 @@ from gpubench.cli.console import console, notice, progress_bar
 from gpubench.report.findings import findings_text
 from gpubench.report.site import write_site
 from gpubench.workflows.demo import make_repository, measure_with_asv
-from gpubench.workflows.history import Request, review
+from gpubench.workflows.history import ReviewRequest, review
 
 
 @click.command("demo")
@@ -26,6 +26,6 @@ def command(folder: Path | None) -> None:
     notice(f"Made a repository in {project.config.root}. Measuring it takes a minute or two.")
     with progress_bar() as progress:
         measure_with_asv(project, progress)
-    found = review(project, Request(), notice)
+    found = review(project, ReviewRequest(), notice)
     console().print(findings_text(found, everything=False), soft_wrap=True)
     click.echo(f"Open {write_site(found, project.reports_dir / 'site').as_uri()}")

@@ -11,7 +11,7 @@ from gpubench.cli import options
 from gpubench.cli.console import print_json, progress_bar
 from gpubench.cli.exit_status import ExitStatus
 from gpubench.model.units import format_seconds
-from gpubench.workflows.doctor import Diagnosis, Outcome, diagnose
+from gpubench.workflows.doctor import CheckOutcome, Diagnosis, diagnose
 
 
 @click.command("doctor")
@@ -34,17 +34,17 @@ def command(context: click.Context, selftest: bool, as_json: bool) -> None:
     with progress_bar() as progress:
         diagnosis = diagnose(Path.cwd(), progress, run_selftest=selftest)
     if as_json:
-        findings = [asdict(finding) for finding in diagnosis.findings]
-        print_json({"findings": findings, "checks": [_as_json(outcome) for outcome in diagnosis.outcomes]})
+        remarks = [asdict(remark) for remark in diagnosis.remarks]
+        print_json({"findings": remarks, "checks": [_as_json(outcome) for outcome in diagnosis.outcomes]})
     else:
         _print(diagnosis)
-    if any(finding.state == "problem" for finding in diagnosis.findings):
+    if any(remark.state == "problem" for remark in diagnosis.remarks):
         context.exit(ExitStatus.CANNOT_MEASURE)
     if not all(outcome.passed for outcome in diagnosis.outcomes):
         context.exit(ExitStatus.REGRESSED)
 
 
-def _as_json(outcome: Outcome) -> dict[str, object]:
+def _as_json(outcome: CheckOutcome) -> dict[str, object]:
     found = outcome.measurement
     return {
         "case": found.case,
@@ -56,8 +56,8 @@ def _as_json(outcome: Outcome) -> dict[str, object]:
 
 
 def _print(diagnosis: Diagnosis) -> None:
-    for finding in diagnosis.findings:
-        _row(finding.state, f"{finding.topic:<14}", finding.text)
+    for remark in diagnosis.remarks:
+        _row(remark.state, f"{remark.topic:<14}", remark.text)
     if not diagnosis.outcomes:
         return
     click.echo()
@@ -73,7 +73,7 @@ def _print(diagnosis: Diagnosis) -> None:
     )
 
 
-def _word(outcome: Outcome) -> str:
+def _word(outcome: CheckOutcome) -> str:
     if not outcome.passed:
         return "FAILED"
     return "ok" if outcome.measurement.status == "ok" else "skipped"

@@ -1,5 +1,3 @@
-"""gpubench export"""
-
 from pathlib import Path
 
 import click

@@ -1,5 +1,3 @@
-"""gpubench gate"""
-
 from pathlib import Path
 from typing import Any
 
@@ -8,7 +6,7 @@ from platformdirs import user_cache_path
 
 from gpubench.cli import judging, options
 from gpubench.cli.console import progress_bar
-from gpubench.workflows.gate import Judge, cards_and_work, merge_base
+from gpubench.workflows.gate import Gate, cards_and_work, merge_base
 from gpubench.workflows.project import Project
 
 
@@ -47,5 +45,5 @@ def command(
     old, new = merge_base(project, base, head)
     outputs = judging.Outputs(**wanted)
     with progress_bar() as progress, cards_and_work(project, bench, gpus, progress) as (devices, work):
-        comparison = Judge(project, devices, threshold, budget_s, progress).compare(old, new, work)
+        comparison = Gate(project, devices, threshold, budget_s, progress).compare(old, new, work)
     ctx.exit(outputs.deliver(comparison, user_cache_path("gpubench") / "gate.html", project.commit_url))

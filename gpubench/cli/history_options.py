@@ -10,7 +10,7 @@ from gpubench.analysis.directions import Directions
 from gpubench.analysis.review import Review
 from gpubench.cli import options
 from gpubench.cli.console import notice
-from gpubench.workflows.history import Request, review
+from gpubench.workflows.history import ReviewRequest, review
 from gpubench.workflows.project import Project
 
 Verb = TypeVar("Verb", bound=Callable[..., Any])
@@ -36,5 +36,5 @@ def selection(verb: Verb) -> Verb:
 def reviewed(chosen: Selection, since: str | None = None, recent_tags: int = 0) -> tuple[Project, Review]:
     project = Project.find(Path.cwd(), chosen["results"])
     directions = Directions(chosen["lower_is_better"], chosen["higher_is_better"])
-    request = Request(chosen["machine"], directions, since, recent_tags)
+    request = ReviewRequest(chosen["machine"], directions, since, recent_tags)
     return project, review(project, request, lambda message: notice(f"warning: {message}"))

@@ -1,5 +1,3 @@
-"""gpubench import"""
-
 import re
 from collections.abc import Sequence
 from dataclasses import asdict

@@ -12,9 +12,9 @@ from gpubench.cli import options
 from gpubench.cli.console import console, notice, print_json, progress_bar
 from gpubench.cli.exit_status import ExitStatus
 from gpubench.model.errors import CannotMeasure, InputError
-from gpubench.model.readings import Outcome
+from gpubench.model.readings import RunOutcome
 from gpubench.report import run as report
-from gpubench.workflows.backlog import Request, Shard
+from gpubench.workflows.backlog import RunRequest, Shard
 from gpubench.workflows.project import Project
 from gpubench.workflows.run import run, targets
 from gpubench.workflows.slurm import Layout, Resources, run_on_slurm
@@ -36,7 +36,7 @@ def _shard(text: str) -> Shard:
 @click.option(
     "--rounds",
     type=click.IntRange(1, _MAX_ROUNDS),
-    default=Request.rounds,
+    default=RunRequest.rounds,
     show_default=True,
     metavar="N",
     help="Rounds that each case should have, each from a fresh process.",
@@ -109,7 +109,7 @@ def command(
     if not slurm:
         _refuse_slurm_options(ctx)
     has_gres = slurm and gres.strip().lower() != "none"
-    request = Request(
+    request = RunRequest(
         patterns=bench,
         shard=shard or Shard(),
         rounds=rounds,
@@ -147,7 +147,7 @@ def _refuse_slurm_options(ctx: click.Context) -> None:
             raise click.UsageError(f"{option.opts[0]} is for Slurm jobs; add --slurm, or leave it out")
 
 
-def _show(outcomes: Sequence[Outcome], asked: int, results: Path | None, as_json: bool) -> None:
+def _show(outcomes: Sequence[RunOutcome], asked: int, results: Path | None, as_json: bool) -> None:
     if as_json:
         print_json(report.as_json(outcomes))
     else:
@@ -160,7 +160,7 @@ def _show(outcomes: Sequence[Outcome], asked: int, results: Path | None, as_json
         click.echo(f"\n{advice}", err=as_json)
 
 
-def _advice(outcomes: Sequence[Outcome], asked: int, results: Path | None) -> Iterator[str]:
+def _advice(outcomes: Sequence[RunOutcome], asked: int, results: Path | None) -> Iterator[str]:
     if (visited := len({outcome.commit for outcome in outcomes})) < asked:
         yield f"{asked - visited} of {asked} commits were left out: the level was the same on both sides."
     if not outcomes[-1].commit:
@@ -177,7 +177,7 @@ def _advice(outcomes: Sequence[Outcome], asked: int, results: Path | None) -> It
     yield f"Next: {step}, and `gpubench publish{where}` draws the series."
 
 
-def _exit_status(outcomes: Sequence[Outcome]) -> ExitStatus:
+def _exit_status(outcomes: Sequence[RunOutcome]) -> ExitStatus:
     readings = [reading for outcome in outcomes for reading in outcome.readings]
     if any(reading.is_broken for reading in readings):
         return ExitStatus.REGRESSED

@@ -10,7 +10,7 @@ from gpubench.model.tuning import Metric
 from gpubench.report import tuning as report
 from gpubench.suite import suite_text
 from gpubench.workflows.project import Project
-from gpubench.workflows.tune import Request, results_text, tune
+from gpubench.workflows.tune import TuneRequest, results_text, tune
 
 _OUTPUT = click.Path(dir_okay=False, writable=True, path_type=Path)
 
@@ -21,7 +21,7 @@ _OUTPUT = click.Path(dir_okay=False, writable=True, path_type=Path)
     "--by",
     "metric",
     type=click.Choice(["latency", "tflops", "bandwidth"], case_sensitive=False),
-    default=Request.metric,
+    default=TuneRequest.metric,
     show_default=True,
     help="What makes a candidate the best.",
 )
@@ -34,7 +34,7 @@ _OUTPUT = click.Path(dir_okay=False, writable=True, path_type=Path)
 @click.option(
     "--leaders",
     type=click.IntRange(1),
-    default=Request.leaders,
+    default=TuneRequest.leaders,
     show_default=True,
     metavar="N",
     help="Candidates per problem to measure again.",
@@ -42,7 +42,7 @@ _OUTPUT = click.Path(dir_okay=False, writable=True, path_type=Path)
 @click.option(
     "--rounds",
     type=click.IntRange(1, 1000),
-    default=Request.rounds,
+    default=TuneRequest.rounds,
     show_default=True,
     metavar="N",
     help="Fresh processes that measure the leaders.",
@@ -78,7 +78,7 @@ def command(
     project = Project.find(Path.cwd())
     _check_outputs(project, {"--winners": winners, "--save": save})
     with progress_bar() as progress:
-        tuning = tune(project, Request(bench, versus, metric, leaders, rounds, gpus), progress)
+        tuning = tune(project, TuneRequest(bench, versus, metric, leaders, rounds, gpus), progress)
     if as_json:
         print_json(report.as_json(tuning))
     else:

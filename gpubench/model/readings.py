@@ -46,7 +46,7 @@ class Reading:
 
 
 @dataclass(frozen=True)
-class Outcome:
+class RunOutcome:
     """The selected cases at one commit on one machine, whether measured now or earlier."""
 
     machine: Machine

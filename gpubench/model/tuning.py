@@ -34,7 +34,7 @@ class Trial:
 
 
 @dataclass(frozen=True)
-class Side:
+class Ranking:
     leaders: tuple[Trial, ...] = ()  # measured in fresh processes; the best first
     others: tuple[Trial, ...] = ()  # screened only; the best first
     dropped: tuple[Trial, ...] = ()
@@ -55,13 +55,13 @@ class Side:
 
 
 @dataclass(frozen=True)
-class Outcome:
+class TuningOutcome:
     """The base is the vendor's BLAS, or the first of two named kernels."""
 
     problem: Problem
     method: Method
-    base: Side
-    head: Side
+    base: Ranking
+    head: Ranking
 
     @property
     def label(self) -> str:
@@ -76,7 +76,7 @@ class Outcome:
 class Tuning:
     device: DeviceInfo
     metric: Metric
-    outcomes: tuple[Outcome, ...]
+    outcomes: tuple[TuningOutcome, ...]
     versus: tuple[str, str] | None = None  # the names of base and head, in a head-to-head
 
     @property

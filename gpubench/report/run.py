@@ -11,7 +11,7 @@ from rich.text import Text
 from gpubench.model.cards import Card
 from gpubench.model.machine import Machine
 from gpubench.model.metrics import Rates, Summary, rates
-from gpubench.model.readings import Outcome, Reading
+from gpubench.model.readings import Reading, RunOutcome
 from gpubench.model.units import format_figure, format_seconds
 from gpubench.model.wording import abridged, printable, some
 
@@ -29,7 +29,7 @@ _CASES_PER_REASON = 5
 _REASONS_PER_RANGE = 10
 
 
-def as_json(outcomes: Sequence[Outcome]) -> dict[str, object]:
+def as_json(outcomes: Sequence[RunOutcome]) -> dict[str, object]:
     return {
         "commits": [
             {
@@ -60,7 +60,7 @@ def _case_json(reading: Reading, card: Card) -> dict[str, object]:
     }
 
 
-def as_text(outcomes: Sequence[Outcome]) -> Iterator[Text]:
+def as_text(outcomes: Sequence[RunOutcome]) -> Iterator[Text]:
     """Lines. Case ids come last in them and are never cut, so that they can be copied into --bench."""
     for machine in {outcome.machine.name: outcome.machine for outcome in outcomes}.values():
         own = [outcome for outcome in outcomes if outcome.machine.name == machine.name]
@@ -96,7 +96,7 @@ def _case_row(reading: Reading, card: Card) -> _Row:
     return cells, "red" if reading.is_broken else "" if reading.time_s else "dim"
 
 
-def _commit_rows(outcomes: Sequence[Outcome]) -> Iterator[_Row]:
+def _commit_rows(outcomes: Sequence[RunOutcome]) -> Iterator[_Row]:
     last: dict[str, Reading] = {}
     for outcome in outcomes:
         assert outcome.commit
@@ -122,7 +122,7 @@ def _ratios(readings: Sequence[Reading], last: dict[str, Reading]) -> Iterator[t
             yield reading.case, reading.time_s / before.time_s
 
 
-def _failures(outcomes: Sequence[Outcome]) -> Iterator[Text]:
+def _failures(outcomes: Sequence[RunOutcome]) -> Iterator[Text]:
     """Each reason once, with its cases: a build that fails, fails them all."""
     is_range = len(outcomes) > 1
     cases: dict[tuple[str, str], dict[str, None]] = {}

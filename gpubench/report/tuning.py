@@ -12,7 +12,7 @@ from rich.text import Text
 from gpubench.model.cards import Card
 from gpubench.model.case import format_parameter
 from gpubench.model.metrics import rates, summarize
-from gpubench.model.tuning import Outcome, Side, Trial, Tuning
+from gpubench.model.tuning import Ranking, Trial, Tuning, TuningOutcome
 from gpubench.model.units import format_figure, format_seconds
 from gpubench.model.wording import printable
 
@@ -30,7 +30,7 @@ def as_json(tuning: Tuning) -> dict[str, object]:
     }
 
 
-def _outcome_json(outcome: Outcome, card: Card) -> dict[str, object]:
+def _outcome_json(outcome: TuningOutcome, card: Card) -> dict[str, object]:
     return {
         "problem": outcome.label,
         "best": outcome.head.best and outcome.head.best.case.id,
@@ -41,7 +41,7 @@ def _outcome_json(outcome: Outcome, card: Card) -> dict[str, object]:
     }
 
 
-def _trial_json(trial: Trial, side: Side, card: Card) -> dict[str, object]:
+def _trial_json(trial: Trial, side: Ranking, card: Card) -> dict[str, object]:
     measurement = trial.measurement
     is_leader = any(trial is leader for leader in side.leaders)
     document: dict[str, object] = {
@@ -64,7 +64,7 @@ def _trial_json(trial: Trial, side: Side, card: Card) -> dict[str, object]:
     return document
 
 
-def _ratios(outcome: Outcome) -> dict[str, float] | None:
+def _ratios(outcome: TuningOutcome) -> dict[str, float] | None:
     """The best of the head over the best of the base, from the samples of all their rounds."""
     if not (outcome.base.best and outcome.head.best):
         return None
@@ -87,7 +87,7 @@ def as_text(tuning: Tuning) -> Iterator[RenderableType]:
     yield Text(printable(f"Measured on {tuning.device.name}.{legend if has_ratios else ''}"), "dim")
 
 
-def _ranking(outcome: Outcome, card: Card) -> Iterator[RenderableType]:
+def _ranking(outcome: TuningOutcome, card: Card) -> Iterator[RenderableType]:
     head = outcome.head
     rows = []
     for trial in head.leaders + outcome.base.leaders:
@@ -106,7 +106,7 @@ def _ranking(outcome: Outcome, card: Card) -> Iterator[RenderableType]:
     yield Text("Candidates: " + ", ".join(f"{count} {status}" for status, count in counts.items()) + ".")
 
 
-def _head_to_head(outcome: Outcome, names: tuple[str, str]) -> Iterator[RenderableType]:
+def _head_to_head(outcome: TuningOutcome, names: tuple[str, str]) -> Iterator[RenderableType]:
     sides = (outcome.base, outcome.head)
     if (ratios := _ratios(outcome)) is None:
         failed = [name for name, side in zip(names, sides, strict=True) if side.dropped and not side.best]

@@ -16,7 +16,7 @@ from gpubench.stats.partition import Floats, partition
 
 
 @dataclass(frozen=True)
-class Tuning:
+class Calibration:
     """The constants that were chosen by score; tools/score_steps.py tunes them again without each source."""
 
     penalty: float = 1.25  # per step, times log(points)
@@ -24,7 +24,7 @@ class Tuning:
     plain_step: float = 0.017  # a step this large is kept whatever the spread
 
 
-TUNING = Tuning()
+CALIBRATION = Calibration()
 
 _SMALLEST_STEP = 0.008  # so that a step of 1% is kept although its size is an estimate
 _SETTLED = 5  # points
@@ -60,7 +60,10 @@ def detect_steps(values: Iterable[float | None]) -> list[int]:
 
 
 def fit_segments(
-    logs: Floats, error: float | None = None, hints: Sequence[int] = (), tuning: Tuning = TUNING
+    logs: Floats,
+    error: float | None = None,
+    hints: Sequence[int] = (),
+    calibration: Calibration = CALIBRATION,
 ) -> list[int]:
     """Returns the bounds of the level segments, from 0 to `len(logs)`.
 
@@ -70,18 +73,18 @@ def fit_segments(
     count = len(logs)
     if count < 4:
         return [0, count]
-    floor = tuning.noise_floor if error is None else error
+    floor = calibration.noise_floor if error is None else error
     scaled = (logs - logs[0]) / noise(logs, floor)
     bins = _bins(scaled - _candidate_levels(scaled)[:, None])
     # A short series has few places for a step, but also a poor estimate of its noise.
-    step_penalty = tuning.penalty * np.log(max(count, 20))
+    step_penalty = calibration.penalty * np.log(max(count, 20))
     penalty = np.full(count, step_penalty)
     penalty[list(hints)] /= 2
     surcharges = _SURCHARGES if error is None else _SURCHARGES_WITH_ROUNDS
     lengths = {length: surcharge * step_penalty for length, surcharge in surcharges.items()}
     bounds = partition(_STUDENT_LOSS[bins], penalty, lengths)
     bounds = partition(_learned_loss(_residuals(scaled, bounds))[bins], penalty, lengths)
-    return _drop_small_steps(logs, bounds, tuning)
+    return _drop_small_steps(logs, bounds, calibration)
 
 
 def suspect_start(logs: Floats, bounds: Sequence[int], error: float | None = None) -> int | None:
@@ -91,7 +94,7 @@ def suspect_start(logs: Floats, bounds: Sequence[int], error: float | None = Non
         distance = logs[start:] - median(logs[bounds[-2] : start])
         nearest = max(distance.min(), -distance.max())
         earlier = [*bounds[:-1], start]
-        if nearest > TUNING.plain_step and nearest > _outlier_limit(logs[:start], earlier, error):
+        if nearest > CALIBRATION.plain_step and nearest > _outlier_limit(logs[:start], earlier, error):
             return start
     return None
 
@@ -115,7 +118,7 @@ def median(values: Floats) -> float:
 def _outlier_limit(logs: Floats, bounds: Sequence[int], error: float | None) -> float:
     if error is None and len(logs) < 3:
         return _SUSPECT_WITHOUT_NOISE
-    floor = error or (TUNING.noise_floor if error is None and len(logs) < 2 * _SETTLED else 0.0)
+    floor = error or (CALIBRATION.noise_floor if error is None and len(logs) < 2 * _SETTLED else 0.0)
     # Twice what the series does on its own, one time in fifty.
     usual = 2 * _spread(_residuals(logs, bounds), 0.98)
     return max(_SUSPECT_NOISES * noise(logs, floor), usual)
@@ -150,11 +153,11 @@ def _spread(residuals: Floats, share: float) -> float:
     return float(np.sort(np.abs(residuals))[round(share * (len(residuals) - 1))])
 
 
-def _drop_small_steps(logs: Floats, bounds: list[int], tuning: Tuning) -> list[int]:
+def _drop_small_steps(logs: Floats, bounds: list[int], calibration: Calibration) -> list[int]:
     """A small step must clear the band that holds 95% of the points: 1% does in 0.2% of noise."""
     if len(bounds) == 2:
         return bounds
-    least = min(max(2 * _spread(_residuals(logs, bounds), 0.95), _SMALLEST_STEP), tuning.plain_step)
+    least = min(max(2 * _spread(_residuals(logs, bounds), 0.95), _SMALLEST_STEP), calibration.plain_step)
     heights = levels(logs, bounds)
     while len(bounds) > 2 and (sizes := np.abs(np.diff(heights))).min() < least:
         smallest = int(sizes.argmin())

@@ -18,7 +18,7 @@ from gpubench.store.asv_names import VERSION
 from gpubench.store.files import MALFORMED
 from gpubench.store.journal import Warn
 from gpubench.store.records import Json, problem_from
-from gpubench.store.series import POINT, Context, History, Points, Source, StoredCase
+from gpubench.store.series import POINT, History, HistorySource, PointContext, Points, StoredCase
 from gpubench.store.store import Store
 
 # These differ at every point, and the clocks already tell their effect.
@@ -31,7 +31,7 @@ _ASV_REASONS = {
 }
 _UNKNOWN = array("f", [math.nan])
 
-_ContextKey = tuple[Status, str, str, bool | None, bytes]  # a Context's fields, with the notes as JSON
+_ContextKey = tuple[Status, str, str, bool | None, bytes]  # a PointContext's fields, with the notes as JSON
 
 
 def read_history(store: Store, machines: list[Machine], warn: Warn) -> History:
@@ -47,7 +47,7 @@ def read_history(store: Store, machines: list[Machine], warn: Warn) -> History:
         filled = {env: reader for env, reader in sorted(readers.items()) if reader.has_points}
         for env, reader in filled.items():
             name = f"{machine.name} ({env})" if len(filled) > 1 else machine.name
-            sources.append(Source(name, machine, env, reader.cases(), reader.points()))
+            sources.append(HistorySource(name, machine, env, reader.cases(), reader.points()))
     return History(shared.commits, shared.contexts, sources)
 
 
@@ -56,7 +56,7 @@ class _Shared:
 
     def __init__(self, benchmarks: dict[str, Json]) -> None:
         self.commits: list[Commit] = []
-        self.contexts: list[Context] = []
+        self.contexts: list[PointContext] = []
         self._benchmarks = benchmarks
         self._commit_indices: dict[str, int] = {}
         self._context_indices: dict[_ContextKey, int] = {}
@@ -70,7 +70,7 @@ class _Shared:
     def context(self, key: _ContextKey) -> int:
         index = self._context_indices.setdefault(key, len(self.contexts))
         if index == len(self.contexts):
-            self.contexts.append(Context(*key[:-1], orjson.loads(key[-1])))
+            self.contexts.append(PointContext(*key[:-1], orjson.loads(key[-1])))
         return index
 
     def unit(self, name: str) -> str:
@@ -178,7 +178,7 @@ def _spread_of_rounds(times_s: list[float] | None) -> float:
     return math.log(max(times_s) / min(times_s)) / math.sqrt(len(times_s))
 
 
-def _merge_repeats(points: Points, contexts: list[Context]) -> Points:
+def _merge_repeats(points: Points, contexts: list[PointContext]) -> Points:
     """A commit that was run again gets the median of its runs, of the latest run's method alone."""
     is_repeat = (points["case"][1:] == points["case"][:-1]) & (points["commit"][1:] == points["commit"][:-1])
     if not is_repeat.any():

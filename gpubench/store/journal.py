@@ -54,7 +54,7 @@ _encode = msgspec.json.Encoder(enc_hook=lambda number: number.item()).encode  # 
 
 
 @dataclass(frozen=True)
-class Entry:
+class JournalEntry:
     id: str  # unique in the world, so an entry that arrives twice counts once
     case: str
     measurement: Measurement | None  # one round or one failure
@@ -66,7 +66,7 @@ class Journal:
     path: Path
     commit: Commit
     machine: Machine
-    entries: list[Entry]
+    entries: list[JournalEntry]
     size_bytes: int | None  # None if a line was skipped
 
 
@@ -74,7 +74,7 @@ def header_line(machine: Machine, commit: Commit) -> bytes:
     return _encode(_Header(VERSION, commit, machine)) + b"\n"
 
 
-def entry_line(entry: Entry) -> bytes:
+def entry_line(entry: JournalEntry) -> bytes:
     line = _Line(entry.id, entry.case, entry.replaces)
     if result := entry.measurement:
         line.status, line.weight = result.status, result.weight
@@ -121,11 +121,11 @@ def read_journal(path: Path, warn: Warn) -> Journal | None:
     return Journal(path, header.commit, header.machine, entries, None if damaged else len(content))
 
 
-def live_entries(journals: Iterable[Journal]) -> dict[str, list[Entry]]:
+def live_entries(journals: Iterable[Journal]) -> dict[str, list[JournalEntry]]:
     """By case, each entry once, less those replaced. A forgotten case has an empty list."""
     entries = {entry.id: entry for journal in journals for entry in journal.entries}
     replaced = {old for entry in entries.values() for old in entry.replaces}
-    by_case: dict[str, list[Entry]] = {entry.case: [] for entry in entries.values()}
+    by_case: dict[str, list[JournalEntry]] = {entry.case: [] for entry in entries.values()}
     for entry in entries.values():
         if entry.measurement and entry.id not in replaced:
             by_case[entry.case].append(entry)
@@ -150,15 +150,15 @@ def combine(parts: list[Measurement]) -> Measurement:
     return replace(latest, rounds=tuple(one for one in rounds if one.method == rounds[-1].method))
 
 
-def _entry_from(line: _Line) -> Entry:
+def _entry_from(line: _Line) -> JournalEntry:
     if line.status is None:
-        return Entry(line.id, line.case, None, line.replaces)
+        return JournalEntry(line.id, line.case, None, line.replaces)
     rounds: tuple[Round, ...] = ()
     if one := line.round:
         notes = cast(Notes, one.notes)
         rounds = (Round(one.samples_s, one.method, one.launches, one.verified, one.started_at, notes),)
     problem = records.problem_from(line.problem)
-    return Entry(
+    return JournalEntry(
         line.id,
         line.case,
         Measurement(line.case, problem, line.status, line.reason, rounds, line.weight),

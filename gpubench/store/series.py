@@ -12,7 +12,7 @@ from gpubench.model.results import FAULTS, Commit, Notes, Status
 
 POINT = np.dtype(
     [
-        ("case", np.int32),  # an index into Source.cases
+        ("case", np.int32),  # an index into HistorySource.cases
         ("commit", np.int32),  # into History.commits
         ("context", np.int32),  # into History.contexts
         ("value", np.float64),  # in the case's unit; NaN unless the status is ok
@@ -25,7 +25,7 @@ Points = NDArray[Any]  # of POINT
 
 
 @dataclass(frozen=True)
-class Context:
+class PointContext:
     """All that is known of a point but its numbers. Many points share one."""
 
     status: Status
@@ -49,7 +49,7 @@ class StoredCase:
 
 
 @dataclass(frozen=True)
-class Source:
+class HistorySource:
     """The results of one machine in one asv environment."""
 
     name: str  # the machine's, with the environment where the machine has several
@@ -62,5 +62,5 @@ class Source:
 @dataclass(frozen=True)
 class History:
     commits: list[Commit]
-    contexts: list[Context]
-    sources: list[Source]
+    contexts: list[PointContext]
+    sources: list[HistorySource]

@@ -17,8 +17,8 @@ from gpubench.store.asv_names import VERSION
 from gpubench.store.commit_files import CommitFiles, Listing
 from gpubench.store.files import locked, replace_atomically
 from gpubench.store.journal import (
-    Entry,
     Journal,
+    JournalEntry,
     Warn,
     combine,
     entry_line,
@@ -85,7 +85,7 @@ class Store:
     def writer(self, machine: Machine, commit: Commit) -> Iterator[Writer]:
         """Fails at once if the folder is read-only. asv's files are rebuilt when the block ends."""
 
-        def entries() -> dict[str, list[Entry]]:
+        def entries() -> dict[str, list[JournalEntry]]:
             return live_entries(self._journals(self._files_of(machine.name, commit.hash), commit.hash))
 
         writer = Writer(self.prepare(machine), machine, commit, entries)
@@ -105,10 +105,10 @@ class Store:
         parts = [part for measurement in measurements for part in single_rounds(measurement)]
         digest = hashlib.sha256(commit.hash.encode())
         for part in parts:
-            digest.update(entry_line(Entry("", part.case, part)))
+            digest.update(entry_line(JournalEntry("", part.case, part)))
         run = digest.hexdigest()[:22]
         path = self.prepare(machine) / journal_name(commit, run)
-        lines = (entry_line(Entry(f"{run}.{n}", part.case, part)) for n, part in enumerate(parts, 1))
+        lines = (entry_line(JournalEntry(f"{run}.{n}", part.case, part)) for n, part in enumerate(parts, 1))
         content = header_line(machine, commit) + b"".join(lines)
         with locked(self.folder):
             is_new = not path.exists()

@@ -12,7 +12,7 @@ from gpubench.model.machine import Machine
 from gpubench.model.results import Commit, Measurement
 from gpubench.store.asv_names import ENVIRONMENT
 from gpubench.store.files import writing
-from gpubench.store.journal import Entry, entry_line, header_line, single_rounds
+from gpubench.store.journal import JournalEntry, entry_line, header_line, single_rounds
 
 
 def journal_name(commit: Commit, run: str) -> str:
@@ -23,14 +23,18 @@ class Writer:
     """Any thread may call it. What `add` returned from survives a kill."""
 
     def __init__(
-        self, folder: Path, machine: Machine, commit: Commit, entries: Callable[[], dict[str, list[Entry]]]
+        self,
+        folder: Path,
+        machine: Machine,
+        commit: Commit,
+        entries: Callable[[], dict[str, list[JournalEntry]]],
     ) -> None:
         # The time makes names sort oldest first; the random part keeps hosts apart.
         self._run = f"{time.time_ns() // 1000:014x}{secrets.token_hex(4)}"
         self._path = folder / journal_name(commit, self._run)
         self._header = header_line(machine, commit)
         self._read_entries = entries
-        self._earlier: dict[str, list[Entry]] | None = None
+        self._earlier: dict[str, list[JournalEntry]] | None = None
         self._written: dict[str, list[str]] = {}
         self._forgotten: dict[str, tuple[str, ...]] = {}
         self._count = 0
@@ -68,7 +72,7 @@ class Writer:
 
     def _append(self, case: str, measurement: Measurement | None) -> None:
         self._count += 1
-        entry = Entry(f"{self._run}.{self._count}", case, measurement, self._forgotten.get(case, ()))
+        entry = JournalEntry(f"{self._run}.{self._count}", case, measurement, self._forgotten.get(case, ()))
         self._write(entry_line(entry) if self._size_bytes else self._header + entry_line(entry))
         self._forgotten.pop(case, None)
         self._written.setdefault(case, []).append(entry.id)

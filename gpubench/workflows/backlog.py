@@ -25,7 +25,7 @@ class Shard:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Request:
+class RunRequest:
     patterns: tuple[str, ...] = ()
     shard: Shard = Shard()
     rounds: int = 5
@@ -45,7 +45,7 @@ class Task:
     replaces: tuple[str, ...]  # stored cases that give way once there is something new
 
 
-def tasks(selection: Sequence[Work], stored: Stored, request: Request) -> Iterator[Task]:
+def tasks(selection: Sequence[Work], stored: Stored, request: RunRequest) -> Iterator[Task]:
     """The work that is not finished. A failure is finished, like a full set of rounds."""
     for work in selection:
         earlier = [stored[case] for case in case_ids(work, stored)]
@@ -61,7 +61,7 @@ def tasks(selection: Sequence[Work], stored: Stored, request: Request) -> Iterat
             yield Task(work, missing, not any(m.verified for m in kept), replaces)
 
 
-def _is_stale(measurement: Measurement, request: Request) -> bool:
+def _is_stale(measurement: Measurement, request: RunRequest) -> bool:
     if not measurement.rounds:
         return request.retry or request.replace_before is not None
     return measurement.rounds[0].started_at < (request.replace_before or 0)

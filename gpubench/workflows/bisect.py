@@ -11,7 +11,7 @@ from gpubench.model.command import Command
 from gpubench.model.comparison import CaseComparison, Comparison
 from gpubench.model.errors import CannotMeasure, InputError
 from gpubench.model.results import Commit
-from gpubench.workflows.gate import Judge
+from gpubench.workflows.gate import Gate
 from gpubench.workflows.project import Project
 from gpubench.workflows.work import Work, name_of
 
@@ -28,18 +28,18 @@ def row_of_commits(project: Project, good: str, bad: str) -> list[Commit]:
     return [first, *repo.commits(f"{first.hash}..{last.hash}")]
 
 
-def bisect(judge: Judge, commits: Sequence[Commit], work: Sequence[Work]) -> Bisection:
+def bisect(gate: Gate, commits: Sequence[Commit], work: Sequence[Work]) -> Bisection:
     """Of several cases, follows the one that got slowest."""
-    say = judge.progress.say
+    say = gate.progress.say
     # A search makes about this many comparisons, and any of them could raise a false alarm.
     tests = math.ceil(math.log2(len(commits))) + 1
-    endpoints = judge.compare(commits[0], commits[-1], work, tests)
+    endpoints = gate.compare(commits[0], commits[-1], work, tests)
     whole = _followed(endpoints)
     say(_step(commits[0], commits[-1], whole))
     only = [_narrowed(one, whole.case) for one in work if name_of(one) in (whole.case, whole.benchmark)]
 
     def compare(good: int, bad: int) -> CaseComparison:
-        cases = judge.compare(commits[good], commits[bad], only, tests).cases
+        cases = gate.compare(commits[good], commits[bad], only, tests).cases
         lacking = CaseComparison(case=whole.case, verdict="missing", base=None, head=None, reason="absent")
         case = cases[0] if cases else lacking
         say(_step(commits[good], commits[bad], case))

@@ -14,7 +14,7 @@ from tempfile import TemporaryDirectory
 
 from gpubench.formats.results.cases import as_cases, require_precision
 from gpubench.formats.results.reading import read_paths, read_source
-from gpubench.formats.results.records import Record, Source
+from gpubench.formats.results.records import Record, ResultSource
 from gpubench.formats.text import MAX_TEXT_BYTES, read_tail, read_text
 from gpubench.measure.tether import tethered
 from gpubench.measure.worker import survey
@@ -114,8 +114,10 @@ def _read(command: Command, checkout: Path, device: DeviceInfo, logs: tuple[Path
         if command.output:
             items = read_paths([checkout / command.output], command.precision)
         else:
-            items = read_source(Source("standard output", read_text(logs[0]), command.precision))
-            items = items or read_source(Source("standard error", read_text(logs[1]), command.precision))
+            items = read_source(ResultSource("standard output", read_text(logs[0]), command.precision))
+            items = items or read_source(
+                ResultSource("standard error", read_text(logs[1]), command.precision)
+            )
         records = [
             replace(item, machine=None, commit=None, card=item.card.overridden_by(device.card))
             for item in items

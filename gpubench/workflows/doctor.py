@@ -34,14 +34,14 @@ _READINGS = {"clock_mhz": "clocks", "power_w": "power", "throttled": "throttling
 
 
 @dataclass(frozen=True)
-class Finding:
+class Remark:
     topic: str
     state: Literal["ok", "note", "problem"]  # a problem stops some cases from being measured
     text: str
 
 
 @dataclass(frozen=True)
-class Outcome:
+class CheckOutcome:
     measurement: Measurement
     passed: bool
     time_s: float | None  # only of the timers' checks: the others are too short to mean anything
@@ -49,8 +49,8 @@ class Outcome:
 
 @dataclass
 class Diagnosis:
-    findings: list[Finding]
-    outcomes: list[Outcome] = field(default_factory=list)  # of the self-test
+    remarks: list[Remark]
+    outcomes: list[CheckOutcome] = field(default_factory=list)  # of the self-test
 
 
 def diagnose(start: Path, progress: Progress, *, run_selftest: bool) -> Diagnosis:
@@ -58,32 +58,32 @@ def diagnose(start: Path, progress: Progress, *, run_selftest: bool) -> Diagnosi
     project, backends, overrides = _project(start)
     with ThreadPoolExecutor() as pool:
         surveys = dict(zip(_BACKENDS, pool.map(_survey, _BACKENDS), strict=True))
-    diagnosis = Diagnosis([*_software(), project, *(finding for finding, _ in surveys.values())])
+    diagnosis = Diagnosis([*_software(), project, *(remark for remark, _ in surveys.values())])
     device = next((found[0] for backend in backends if (found := surveys[backend][1])), None)
     if device is None:
         text = f"none of the suite's back ends ({', '.join(backends)}) is present; see the remedies above"
-        diagnosis.findings.append(Finding("device", "problem", text))
+        diagnosis.remarks.append(Remark("device", "problem", text))
         return diagnosis
     setup = selftest.setup_for(device.backend, device.uuid, overrides)
     # The few launches of the probes are no reason to queue behind a long run.
     with cards.hold([device] if run_selftest else [], progress), Worker(setup) as worker:
         try:
-            diagnosis.findings += _device(worker.info)
-            diagnosis.findings += _libraries(worker)
+            diagnosis.remarks += _device(worker.info)
+            diagnosis.remarks += _libraries(worker)
             if run_selftest:
                 diagnosis.outcomes = _selftest(worker, progress)
         except CannotMeasure as error:
-            diagnosis.findings.append(Finding("device", "problem", str(error)))
+            diagnosis.remarks.append(Remark("device", "problem", str(error)))
     return diagnosis
 
 
-def _software() -> Iterator[Finding]:
-    yield Finding("system", "ok", f"{platform.platform()}, Python {platform.python_version()}")
-    yield Finding("packages", "ok", ", ".join(filter(None, map(_installed, _PACKAGES))))
+def _software() -> Iterator[Remark]:
+    yield Remark("system", "ok", f"{platform.platform()}, Python {platform.python_version()}")
+    yield Remark("packages", "ok", ", ".join(filter(None, map(_installed, _PACKAGES))))
     if variables := [f"{name}={os.environ[name]}" for name in _VARIABLES if name in os.environ]:
-        yield Finding("variables", "ok", " ".join(variables))
+        yield Remark("variables", "ok", " ".join(variables))
     if not shutil.which("git"):
-        yield Finding("git", "problem", "git is not on the PATH; install it")
+        yield Remark("git", "problem", "git is not on the PATH; install it")
 
 
 def _installed(package: str) -> str | None:
@@ -93,35 +93,35 @@ def _installed(package: str) -> str | None:
         return None
 
 
-def _project(start: Path) -> tuple[Finding, Sequence[Backend], Card]:
+def _project(start: Path) -> tuple[Remark, Sequence[Backend], Card]:
     """With the suite's back ends and its overrides for the card."""
     if not Config.locate(start):
-        return Finding("suite", "note", "none in this folder; `gpubench init` makes one"), _BACKENDS, Card()
+        return Remark("suite", "note", "none in this folder; `gpubench init` makes one"), _BACKENDS, Card()
     try:
         suite = Project.find(start).suite
     except GpubenchError as error:
-        return Finding("suite", "problem", str(error)), _BACKENDS, Card()
+        return Remark("suite", "problem", str(error)), _BACKENDS, Card()
     text = f"{len(suite.benchmarks)} benchmarks, for the first present of {', '.join(suite.backends)}"
-    return Finding("suite", "ok", text), suite.backends, suite.card
+    return Remark("suite", "ok", text), suite.backends, suite.card
 
 
-def _survey(backend: Backend) -> tuple[Finding, list[DeviceInfo]]:
+def _survey(backend: Backend) -> tuple[Remark, list[DeviceInfo]]:
     try:
         found = survey([backend])
     except CannotMeasure as error:
-        return Finding(backend, "note", str(error).split(f"{backend}: ", 1)[-1]), []
+        return Remark(backend, "note", str(error).split(f"{backend}: ", 1)[-1]), []
     listed = (f"{index}: {info.name}" for index, info in enumerate(found))
-    return Finding(backend, "ok", ", ".join(listed) if len(found) > 1 else found[0].name), found
+    return Remark(backend, "ok", ", ".join(listed) if len(found) > 1 else found[0].name), found
 
 
-def _device(info: DeviceInfo) -> Iterator[Finding]:
+def _device(info: DeviceInfo) -> Iterator[Remark]:
     if info.backend == "cpu":
-        yield Finding("device", "note", f"the CPU ({info.name}): no GPU will be measured")
+        yield Remark("device", "note", f"the CPU ({info.name}): no GPU will be measured")
         return
     sizes = f"{info.compute_units} compute units, {info.memory_bytes / 2**30:.0f} GiB"
-    yield Finding("device", "ok", f"{info.name} through {info.backend}: {info.architecture}, {sizes}")
+    yield Remark("device", "ok", f"{info.name} through {info.backend}: {info.architecture}, {sizes}")
     if info.backend == "hip" and info.architecture not in _AMD_ARCHITECTURES:
-        yield Finding(
+        yield Remark(
             "architecture",
             "note",
             f"gpubench's kernels are untested on {info.architecture}; run `gpubench doctor --selftest`. If "
@@ -131,9 +131,9 @@ def _device(info: DeviceInfo) -> Iterator[Finding]:
     cache = f"{(card.cache_bytes or 0) / MIB:g} MiB of cache"
     if card.bytes_per_s and card.flops_per_s:
         peaks = ", ".join(f"{name} {rate / 1e12:.4g}" for name, rate in card.flops_per_s.items())
-        yield Finding("peaks", "ok", f"{cache}, {card.bytes_per_s / 1e9:.0f} GB/s, TFLOP/s: {peaks}")
+        yield Remark("peaks", "ok", f"{cache}, {card.bytes_per_s / 1e9:.0f} GB/s, TFLOP/s: {peaks}")
     else:
-        yield Finding(
+        yield Remark(
             "peaks",
             "note",
             f"unknown, so results have no share of peak, and cold runs assume {cache}; give `cache`, "
@@ -141,7 +141,7 @@ def _device(info: DeviceInfo) -> Iterator[Finding]:
         )
 
 
-def _libraries(worker: Worker) -> Iterator[Finding]:
+def _libraries(worker: Worker) -> Iterator[Remark]:
     info = worker.info
     for topic, check in selftest.probes().items():
         if info.backend == "cpu" and topic != "blas":
@@ -149,26 +149,26 @@ def _libraries(worker: Worker) -> Iterator[Finding]:
         measurement = worker.measure(check.case)
         if measurement.status != "ok":
             state: Literal["note", "problem"] = "note" if check.passed(measurement, info) else "problem"
-            yield Finding(topic, state, f"{measurement.status}: {measurement.reason}")
+            yield Remark(topic, state, f"{measurement.status}: {measurement.reason}")
             continue
         notes = measurement.rounds[0].notes
-        yield Finding(topic, "ok", notes.get("library") or notes.get("compiler") or notes.get("driver", ""))
+        yield Remark(topic, "ok", notes.get("library") or notes.get("compiler") or notes.get("driver", ""))
         if topic == "driver":
             yield from _telemetry(notes, info)
 
 
-def _telemetry(notes: Notes, info: DeviceInfo) -> Iterator[Finding]:
+def _telemetry(notes: Notes, info: DeviceInfo) -> Iterator[Remark]:
     if unread := [label for name, label in _READINGS.items() if name not in notes]:
         source = "ROCm's amd-smi-lib, of hip-python's own release," if info.backend == "hip" else "NVML"
         text = f"{', '.join(unread)} cannot be read, and will not be recorded; that takes {source} and access"
-        yield Finding("telemetry", "note", f"{text} to the card's sensors")
+        yield Remark("telemetry", "note", f"{text} to the card's sensors")
     else:
-        yield Finding("telemetry", "ok", f"{notes['clock_mhz']:.0f} MHz, {notes['power_w']:.0f} W")
+        yield Remark("telemetry", "ok", f"{notes['clock_mhz']:.0f} MHz, {notes['power_w']:.0f} W")
     if others := notes.get("other_processes"):
-        yield Finding("neighbours", "note", f"other processes on this card ({others}) can disturb its times")
+        yield Remark("neighbours", "note", f"other processes on this card ({others}) can disturb its times")
 
 
-def _selftest(worker: Worker, progress: Progress) -> list[Outcome]:
+def _selftest(worker: Worker, progress: Progress) -> list[CheckOutcome]:
     info = worker.info
     timed = selftest.timer_checks(info)
     checks = [*selftest.checks(), *timed]
@@ -178,7 +178,7 @@ def _selftest(worker: Worker, progress: Progress) -> list[Outcome]:
     for check in checks:
         measurement = worker.measure(check.case)
         time_s = measurement.time_s if check in timed else None
-        outcomes.append(Outcome(measurement, check.passed(measurement, info), time_s))
+        outcomes.append(CheckOutcome(measurement, check.passed(measurement, info), time_s))
         progress.advance()
         if measurement.status == "timeout":
             progress.say("The device stopped answering, so the other checks were left out.")

@@ -17,13 +17,13 @@ from gpubench.model.progress import Progress
 from gpubench.model.results import Commit
 from gpubench.model.wording import counted
 from gpubench.workflows import cards
-from gpubench.workflows.pairs import Duel, Side
-from gpubench.workflows.project import Checkout, Project
+from gpubench.workflows.pairs import BuiltSide, Duel
+from gpubench.workflows.project import BuiltCheckout, Project
 from gpubench.workflows.work import Work, name_of
 
 
 @dataclass(frozen=True)
-class Judge:
+class Gate:
     """Compares commits on cards that are held."""
 
     project: Project
@@ -52,7 +52,7 @@ class Judge:
             interleaved=True,
         )
 
-    def _measure(self, old: Checkout, new: Checkout, work: Sequence[Work], tally: Tally) -> None:
+    def _measure(self, old: BuiltCheckout, new: BuiltCheckout, work: Sequence[Work], tally: Tally) -> None:
         """The first pair always ends, so that every case is checked whatever the budget."""
         deadline = time.monotonic() + self.budget_s
         duels = [
@@ -83,8 +83,8 @@ class Judge:
             wanted = {name for case in tally.undecided() for name in (case, benchmark_of(case))}
             shares = [[one for one in share if name_of(one) in wanted] for share in shares]
 
-    def _side(self, checkout: Checkout, device: DeviceInfo) -> Side:
-        return Side(self.project.setup(checkout, device), checkout.build_error)
+    def _side(self, checkout: BuiltCheckout, device: DeviceInfo) -> BuiltSide:
+        return BuiltSide(self.project.setup(checkout, device), checkout.build_error)
 
 
 def merge_base(project: Project, base: str, head: str | None) -> tuple[Commit, Commit | None]:
@@ -105,7 +105,7 @@ def cards_and_work(
         yield devices, work
 
 
-def _of_checkouts(old: Checkout, new: Checkout, work: Sequence[Work]) -> Iterator[str]:
+def _of_checkouts(old: BuiltCheckout, new: BuiltCheckout, work: Sequence[Work]) -> Iterator[str]:
     if old.path == new.path:
         yield (
             "Both sides hold the same files, so this shows only the machine's noise. To judge the last "

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from gpubench.analysis.branches import Branch, order_by_date, order_by_parents
 from gpubench.analysis.directions import Directions
-from gpubench.analysis.review import Review, Rules, Track, judge
+from gpubench.analysis.review import Review, Rules, Track, tracks_of
 from gpubench.model.errors import CannotMeasure, InputError, suggest
 from gpubench.model.machine import Machine, machines_named
 from gpubench.model.results import Commit
@@ -29,7 +29,7 @@ _BY_DATE = "Commits are ordered by their stored dates, since"
 
 
 @dataclass(frozen=True)
-class Request:
+class ReviewRequest:
     machine: str | None = None
     directions: Directions = Directions()  # noqa: RUF009 (frozen)
     since: str | None = None  # the tag to measure creep against
@@ -54,7 +54,7 @@ def load_history(results: str | Path | None = None) -> "pd.DataFrame":
     return history_frame(history, _order(project, history, say)[0] if history.sources else [])
 
 
-def review(project: Project, request: Request, say: Say) -> Review:
+def review(project: Project, request: ReviewRequest, say: Say) -> Review:
     notices: list[str] = []
 
     def note(message: str) -> None:
@@ -71,7 +71,7 @@ def review(project: Project, request: Request, say: Say) -> Review:
     branches, is_ours = _order(project, history, note)
     acks = read_acks(project.store.folder, note)
     rules = Rules(request.directions, _thresholds(project, note), acks, _creep_tags(branches, request))
-    tracks = judge(history, branches, rules)
+    tracks = tracks_of(history, branches, rules)
     if request.since and not any(request.since in track.creep for track in tracks):
         raise InputError(
             f"--since {request.since} needs results both up to that tag and after it; "
@@ -136,7 +136,7 @@ def _thresholds(project: Project, say: Say) -> dict[str, float]:
         return {}
 
 
-def _creep_tags(branches: list[Branch], request: Request) -> list[str]:
+def _creep_tags(branches: list[Branch], request: ReviewRequest) -> list[str]:
     """The chosen tag, then the newest that have results after them."""
     known = [tag for branch in branches for tag in branch.tags]
     if request.since and request.since not in known:

@@ -15,7 +15,7 @@ from gpubench.workflows.project import Project
 
 
 @dataclass(frozen=True)
-class Stored:
+class Imported:
     machine: Machine
     commit: Commit
     cases: int
@@ -42,7 +42,7 @@ def store_records(
     revision: str | None,
     machine: str | None,
     name: str | None,
-) -> list[Stored]:
+) -> list[Imported]:
     """Every check comes before the first write."""
     require_precision(records, "give it with --precision, such as --precision f16")
     if not machine and (lost := next((record for record in records if not record.machine), None)):
@@ -61,7 +61,7 @@ def store_records(
             project.store.add_once(result_set.machine, result_set.commit, new)
         failures = [one for one in new if not one.rounds]
         stored.append(
-            Stored(result_set.machine, result_set.commit, len(result_set.measurements), len(new), failures)
+            Imported(result_set.machine, result_set.commit, len(result_set.measurements), len(new), failures)
         )
     project.store.rebuild()  # an earlier import may have died between its journal and asv's file
     return stored

@@ -24,7 +24,7 @@ _TURNS, _TURNS_IF_UNSTEADY = 6, 16
 _LONGEST_SAMPLING_S = 1.5
 
 
-class Side(NamedTuple):
+class BuiltSide(NamedTuple):
     setup: Setup
     build_error: str | None
 
@@ -69,7 +69,7 @@ class _Contestant:
 class Duel:
     """Base and head on one card. It remembers the cases that cannot be set up on both sides at once."""
 
-    def __init__(self, device: DeviceInfo, base: Side, head: Side, progress: Progress) -> None:
+    def __init__(self, device: DeviceInfo, base: BuiltSide, head: BuiltSide, progress: Progress) -> None:
         self._device = device
         self._sides = (base, head)
         self._progress = progress
@@ -148,7 +148,7 @@ class Duel:
                 break
         list(pool.map(_Contestant.finish, contestants))
 
-    def _run(self, command: Command, side: Side) -> list[Measurement]:
+    def _run(self, command: Command, side: BuiltSide) -> list[Measurement]:
         if failure := build_failure(command, side.build_error):
             return [failure]
         return run_command(command, side.setup.checkout, self._device, side.setup.roots)

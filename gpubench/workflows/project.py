@@ -36,7 +36,7 @@ _QUIET = Progress()
 
 
 @dataclass(frozen=True)
-class Checkout:
+class BuiltCheckout:
     path: Path
     build_error: str | None = None  # if set, every case but the built-in ones is build_failed
 
@@ -106,7 +106,7 @@ class Project:
         machine = Machine.of(info, prefix)
         return replace(machine, card=machine.card.overridden_by(self.suite.card))
 
-    def setup(self, checkout: Checkout, info: DeviceInfo) -> "Setup":
+    def setup(self, checkout: BuiltCheckout, info: DeviceInfo) -> "Setup":
         from gpubench.measure.worker import Setup
 
         return Setup(
@@ -114,7 +114,7 @@ class Project:
         )
 
     @contextmanager
-    def built(self, commit: Commit | None, progress: Progress = _QUIET) -> Iterator[Checkout]:
+    def built(self, commit: Commit | None, progress: Progress = _QUIET) -> Iterator[BuiltCheckout]:
         """A cached checkout with `build:` done. None is a snapshot of the working tree."""
         name = commit.short if commit else "the working tree"
         try:
@@ -129,11 +129,11 @@ class Project:
                 with slot.preparing(lambda: progress.say(f"Waiting for another run to build {name}.")):
                     failure = self._build_errors.get(key) or self._prepare(slot, sources, name, progress)
                 if not failure:
-                    yield Checkout(slot.tree)
+                    yield BuiltCheckout(slot.tree)
                     return
             self._build_errors[key] = failure
         with TemporaryDirectory() as empty:  # enough for built-in kernels
-            yield Checkout(Path(empty), failure)
+            yield BuiltCheckout(Path(empty), failure)
 
     def _prepare(self, slot: Slot, sources: Sources, name: str, progress: Progress) -> str | None:
         """Says how the build failed, if it did."""

@@ -14,7 +14,7 @@ from gpubench.workflows import cards
 from gpubench.workflows.backlog import Task
 from gpubench.workflows.commands import run_command
 from gpubench.workflows.homes import Assignment
-from gpubench.workflows.project import Checkout, Project
+from gpubench.workflows.project import BuiltCheckout, Project
 from gpubench.workflows.work import BLAME_DELAY_S, build_failure, name_of
 
 
@@ -32,7 +32,7 @@ class Finished:
 
 
 def measure_rounds(
-    project: Project, checkout: Checkout, tasks: Sequence[Task], card_of: Assignment, progress: Progress
+    project: Project, checkout: BuiltCheckout, tasks: Sequence[Task], card_of: Assignment, progress: Progress
 ) -> Iterator[Finished]:
     if checkout.build_error:
         time.sleep(BLAME_DELAY_S)

@@ -10,11 +10,11 @@ from gpubench.model.command import Command
 from gpubench.model.errors import CannotMeasure
 from gpubench.model.machine import Machine
 from gpubench.model.progress import Progress
-from gpubench.model.readings import Outcome, Reading
+from gpubench.model.readings import Reading, RunOutcome
 from gpubench.model.results import Commit, Measurement
 from gpubench.store.journal import combine
 from gpubench.workflows import backfill, cards, homes
-from gpubench.workflows.backlog import Request, Task, tasks
+from gpubench.workflows.backlog import RunRequest, Task, tasks
 from gpubench.workflows.commands import spread_failure
 from gpubench.workflows.project import Project
 from gpubench.workflows.rounds import Finished, measure_rounds
@@ -34,8 +34,8 @@ def targets(project: Project, revisions: str | None) -> Sequence[Commit | None]:
 
 
 def run(
-    project: Project, commits: Sequence[Commit | None], request: Request, progress: Progress
-) -> list[Outcome]:
+    project: Project, commits: Sequence[Commit | None], request: RunRequest, progress: Progress
+) -> list[RunOutcome]:
     """One outcome per visited commit, oldest first. None at all if the shard holds no case."""
     # Usage is checked before the wait for a card, which may be long.
     devices = cards.choose(survey(project.suite.backends), request.gpus)
@@ -66,13 +66,13 @@ def _history(project: Project, machine: Machine, without: Sequence[Commit | None
 class _Run:
     project: Project
     machine: Machine
-    request: Request
+    request: RunRequest
     card_of: homes.Assignment
     progress: Progress
     _command_cases: dict[str, list[str]] = field(default_factory=dict)
 
-    def over(self, commits: Sequence[Commit | None], selection: Sequence[Work]) -> list[Outcome]:
-        outcomes: dict[int, Outcome] = {}
+    def over(self, commits: Sequence[Commit | None], selection: Sequence[Work]) -> list[RunOutcome]:
+        outcomes: dict[int, RunOutcome] = {}
         seen: dict[int, dict[str, Reading]] = {}
         everything = [(position, selection) for position in backfill.coarse_to_fine(len(commits))]
         only_changes = backfill.toward_changes(len(commits), selection, seen)
@@ -82,7 +82,9 @@ class _Run:
                 seen[position] = {reading.case: reading for reading in outcome.readings}
         return [outcomes[position] for position in sorted(outcomes)]
 
-    def _pass(self, commits: Sequence[Commit | None], visits: backfill.Pass) -> Iterator[tuple[int, Outcome]]:
+    def _pass(
+        self, commits: Sequence[Commit | None], visits: backfill.Pass
+    ) -> Iterator[tuple[int, RunOutcome]]:
         """Looks at every commit before it measures any, so that the bar knows its length."""
         backlog = []
         for position, selection in visits:
@@ -138,10 +140,10 @@ class _Run:
 
     def _outcome(
         self, commit: Commit | None, selection: Sequence[Work], measured: Stored, missing: Sequence[Task]
-    ) -> Outcome:
+    ) -> RunOutcome:
         readings = [Reading.of(measured[case]) for work in selection for case in _asked_for(work, measured)]
         new = sum(len(_asked_for(task.work, measured)) for task in missing)
-        return Outcome(self.machine, commit, tuple(readings), len(readings) - new)
+        return RunOutcome(self.machine, commit, tuple(readings), len(readings) - new)
 
 
 def _pool(arrivals: Iterator[Finished]) -> Stored:

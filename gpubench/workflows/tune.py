@@ -14,7 +14,7 @@ from gpubench.model.case import Case
 from gpubench.model.errors import CannotMeasure
 from gpubench.model.machine import DeviceInfo, Machine
 from gpubench.model.progress import Progress
-from gpubench.model.tuning import Metric, Outcome, Side, Trial, Tuning
+from gpubench.model.tuning import Metric, Ranking, Trial, Tuning, TuningOutcome
 from gpubench.workflows import cards
 from gpubench.workflows.contests import Contest, against_vendor, head_to_head
 from gpubench.workflows.project import Project
@@ -23,7 +23,7 @@ T = TypeVar("T")
 
 
 @dataclass(frozen=True)
-class Request:
+class TuneRequest:
     patterns: Sequence[str] = ()
     versus: tuple[str, str] | None = None
     metric: Metric = "latency"
@@ -32,7 +32,7 @@ class Request:
     gpus: str | None = None
 
 
-def tune(project: Project, request: Request, progress: Progress) -> Tuning:
+def tune(project: Project, request: TuneRequest, progress: Progress) -> Tuning:
     """Measures the working tree. Nothing is stored."""
     suite = project.suite
     with cards.claim(suite.backends, request.gpus, progress) as devices:
@@ -58,12 +58,12 @@ def results_text(tuning: Tuning) -> str:
 class _Tournament:
     devices: Sequence[DeviceInfo]
     setups: Sequence[Setup]
-    request: Request
+    request: TuneRequest
     progress: Progress
     screened: dict[str, Trial] = field(default_factory=dict)  # by case id
     confirmed: dict[str, Trial] = field(default_factory=dict)
 
-    def play(self, contests: Sequence[Contest]) -> list[Outcome]:
+    def play(self, contests: Sequence[Contest]) -> list[TuningOutcome]:
         paired = [c for c in contests if not self.request.versus or (c.base and c.head)]
         crowded = [side for c in paired for side in (c.base, c.head) if len(side) > self.request.leaders]
         if cases := [case for side in crowded for case in side]:
@@ -78,7 +78,7 @@ class _Tournament:
             paired = [
                 contest for contest in paired if self._is_open(contest.base) or self._is_open(contest.head)
             ]
-        return [Outcome(c.problem, c.method, self._side(c.base), self._side(c.head)) for c in contests]
+        return [TuningOutcome(c.problem, c.method, self._side(c.base), self._side(c.head)) for c in contests]
 
     def _on_all_cards(
         self, measure: Callable[[Setup, Sequence[T]], Generator[Trial, None, None]], work: Sequence[T]
@@ -126,13 +126,13 @@ class _Tournament:
         side = self._side(cases)
         return bool(side.others) and not side.leaders
 
-    def _side(self, cases: Sequence[Case]) -> Side:
+    def _side(self, cases: Sequence[Case]) -> Ranking:
         trials = [
             trial for case in cases if (trial := self.confirmed.get(case.id) or self.screened.get(case.id))
         ]
         passed = [trial for trial in trials if trial.measurement.status == "ok"]
         passed.sort(key=lambda trial: trial.cost(self.request.metric))
-        return Side(
+        return Ranking(
             tuple(trial for trial in passed if trial.case.id in self.confirmed),
             tuple(trial for trial in passed if trial.case.id not in self.confirmed),
             tuple(trial for trial in trials if trial.measurement.status != "ok"),

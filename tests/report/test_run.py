@@ -7,7 +7,7 @@ from gpubench.model.cards import Card
 from gpubench.model.gemm import Gemm
 from gpubench.model.machine import Machine
 from gpubench.model.problems import Memory
-from gpubench.model.readings import Outcome, Reading
+from gpubench.model.readings import Reading, RunOutcome
 from gpubench.model.results import Commit, Measurement, Round
 from gpubench.report.run import as_json, as_text
 
@@ -24,7 +24,7 @@ def failure(case, status, reason):
 
 
 def outcome(*readings, digit="1", subject="Subject", machine=GPU):
-    return Outcome(machine, Commit(digit * 40, 0, subject), readings, 0)
+    return RunOutcome(machine, Commit(digit * 40, 0, subject), readings, 0)
 
 
 def text(*outcomes):

@@ -4,7 +4,7 @@ import json
 
 from gpubench.formats.results.cases import as_cases
 from gpubench.formats.results.reading import read_source
-from gpubench.formats.results.records import Record, Source
+from gpubench.formats.results.records import Record, ResultSource
 
 BANNER = """\
 hipBLASLt version: 1000
@@ -90,7 +90,7 @@ _CK_PROBLEM = {
 
 
 def records(text, precision=None):
-    return [item for item in read_source(Source("file", text, precision)) if isinstance(item, Record)]
+    return [item for item in read_source(ResultSource("file", text, precision)) if isinstance(item, Record)]
 
 
 def cases(text, precision=None):

@@ -6,7 +6,7 @@ from gpubench.model.case import Case, KernelRef
 from gpubench.model.command import Command
 from gpubench.model.problems import Memory
 from gpubench.model.results import Measurement, Round
-from gpubench.workflows.backlog import Request, Shard, tasks
+from gpubench.workflows.backlog import RunRequest, Shard, tasks
 
 CASES = [Case("copy", Memory("copy", size << 10), KernelRef("memcpy")) for size in range(1, 201)]
 CASE, COMMAND = CASES[0], Command("client", ("bench",))
@@ -21,7 +21,7 @@ def failed(case):
 
 
 def backlog(work, *stored, **asked):
-    found = tasks([work], {one.case: one for one in stored}, Request(rounds=5, **asked))
+    found = tasks([work], {one.case: one for one in stored}, RunRequest(rounds=5, **asked))
     return [(task.rounds, task.verify, task.replaces) for task in found]
 
 

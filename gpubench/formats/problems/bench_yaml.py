@@ -7,7 +7,7 @@ from typing import Any
 
 from gpubench.formats.problems.bench_options import ALIASES, KEYS, Program, read_options
 from gpubench.formats.problems.entries import Entry
-from gpubench.formats.problems.groups import Skipped, Tally
+from gpubench.formats.problems.groups import CallTally, Skipped
 from gpubench.formats.yaml_loading import Document, KeyPath, load_document
 from gpubench.model.errors import InputError
 from gpubench.model.ranges import lazy_product
@@ -24,7 +24,9 @@ def without_empty_pairs(text: str) -> str:
     return _EMPTY_PAIRS.sub(lambda match: " " * len(match[0]), text)
 
 
-def read_line(line: str, name: str, number: int, tally: Tally) -> list[tuple[Entry | Skipped, float | None]]:
+def read_line(
+    line: str, name: str, number: int, tally: CallTally
+) -> list[tuple[Entry | Skipped, float | None]]:
     """One mapping of a log. Early rocBLAS leaves out the dash before it."""
     if "}" not in line:
         raise InputError("this mapping has no closing '}'; the line may be cut")
@@ -36,7 +38,7 @@ def read_line(line: str, name: str, number: int, tally: Tally) -> list[tuple[Ent
     return list(_read_tests(document, {path: document.data[0] if path else document.data}, {}, tally))
 
 
-def read_list(document: Document, tally: Tally) -> None:
+def read_list(document: Document, tally: CallTally) -> None:
     data = document.data
     tests, path = (data.get("Tests"), ("Tests",)) if isinstance(data, dict) else (data, ())
     if not isinstance(tests, list):
@@ -48,7 +50,7 @@ def read_list(document: Document, tally: Tally) -> None:
 
 
 def _read_tests(
-    document: Document, tests: Mapping[Any, Any], defaults: Mapping[str, Any], tally: Tally
+    document: Document, tests: Mapping[Any, Any], defaults: Mapping[str, Any], tally: CallTally
 ) -> Iterator[tuple[Entry | Skipped, float | None]]:
     total = 0
     path: KeyPath = ()
@@ -65,7 +67,7 @@ def _read_tests(
         raise document.error(path, str(error)) from None
 
 
-def _read_problem(options: dict[str, str], tally: Tally) -> tuple[Entry | Skipped, float | None]:
+def _read_problem(options: dict[str, str], tally: CallTally) -> tuple[Entry | Skipped, float | None]:
     program: Program = "neither"
     if "function" in options:
         program = "hipblaslt" if options["function"] == "matmul" else "rocblas"

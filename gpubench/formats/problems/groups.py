@@ -73,7 +73,7 @@ class Group:
         return self.forks.count + len(self.custom_kernels)
 
 
-class Tally:
+class CallTally:
     """Adds up the calls of each problem in logs and lists."""
 
     def __init__(self) -> None:

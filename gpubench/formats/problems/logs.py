@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from gpubench.formats.problems.bench_commands import Stencils, find_commands, read_command, without_digits
 from gpubench.formats.problems.bench_yaml import read_line
 from gpubench.formats.problems.entries import Entry
-from gpubench.formats.problems.groups import Skipped, Tally
+from gpubench.formats.problems.groups import CallTally, Skipped
 from gpubench.model.errors import InputError
 
 Call = tuple[Entry | Skipped, float | None]
@@ -17,7 +17,7 @@ _MAX_CACHED_LINES = 20_000
 _MAX_STATEMENT_LINES = 200
 
 
-def read_log(lines: Iterable[str], name: str, tally: Tally) -> None:
+def read_log(lines: Iterable[str], name: str, tally: CallTally) -> None:
     known: dict[str, list[Call]] = {}  # most lines of a log are repeats
     stencils = Stencils()
     for number, line in _statements(lines):
@@ -60,7 +60,7 @@ def _statements(lines: Iterable[str]) -> Iterator[tuple[int, str]]:
         yield number - len(held) + 1, "".join(held)
 
 
-def _read(line: str, name: str, number: int, tally: Tally, stencils: Stencils) -> list[Call]:
+def _read(line: str, name: str, number: int, tally: CallTally, stencils: Stencils) -> list[Call]:
     if entry := stencils.read(line):
         return [(entry, 1)]
     if commands := find_commands(line):

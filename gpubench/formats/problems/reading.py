@@ -7,7 +7,7 @@ from pathlib import Path
 
 from gpubench.formats.problems import tensile
 from gpubench.formats.problems.bench_yaml import read_list, without_empty_pairs
-from gpubench.formats.problems.groups import Group, Tally
+from gpubench.formats.problems.groups import CallTally, Group
 from gpubench.formats.problems.includes import with_includes
 from gpubench.formats.problems.logs import is_call, read_log
 from gpubench.formats.problems.shapes_csv import find_delimiter, read_shapes
@@ -30,7 +30,7 @@ _MAX_HEAD_CHARACTERS = 1 << 20  # of other text before a table or a YAML documen
 
 def read_problems(paths: Sequence[Path]) -> list[Group]:
     """Logs, lists and tables add up to one group. Each size group of a Tensile config is another."""
-    tally, tallied = Tally(), []
+    tally, tallied = CallTally(), []
     configs: list[tuple[Document, Document | None]] = []
     for path in dict.fromkeys(paths):
         entries_before, documents = len(tally), _read(path, tally)
@@ -56,7 +56,7 @@ def read_problems(paths: Sequence[Path]) -> list[Group]:
     return groups + [group for config in configs for group in tensile.read_config(*config)]
 
 
-def _read(path: Path, tally: Tally) -> list[Document]:
+def _read(path: Path, tally: CallTally) -> list[Document]:
     """Streams a log or a table into the tally, or else returns the file's YAML documents."""
     name = display_name(path)
     lines = read_lines(path, MAX_LOG_BYTES)

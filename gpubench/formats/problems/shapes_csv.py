@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 
 from gpubench.formats.problems.bench_options import ALIASES, KEYS, read_options
 from gpubench.formats.problems.entries import LEADING_DIMENSIONS, STRIDES
-from gpubench.formats.problems.groups import Tally
+from gpubench.formats.problems.groups import CallTally
 from gpubench.model.errors import InputError
 
 _COLUMNS = ALIASES | {
@@ -44,7 +44,7 @@ def find_delimiter(line: str) -> str | None:
     return None
 
 
-def read_shapes(lines: Iterable[str], name: str, header_line: int, delimiter: str, tally: Tally) -> None:
+def read_shapes(lines: Iterable[str], name: str, header_line: int, delimiter: str, tally: CallTally) -> None:
     """`lines` start with the header."""
     lines = (line.strip() for line in lines) if delimiter == " " else lines
     rows = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
@@ -95,7 +95,7 @@ def _cells(row: Sequence[str], columns: Sequence[str]) -> dict[str, str]:
     return cells
 
 
-def _read_row(cells: dict[str, str], delimiter: str, tally: Tally) -> None:
+def _read_row(cells: dict[str, str], delimiter: str, tally: CallTally) -> None:
     for column in cells.keys() & _WHOLE:
         cells[column] = _ungrouped(cells[column])
     for column in cells.keys() & {"alpha", "beta", "calls"}:

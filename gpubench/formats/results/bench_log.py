@@ -13,7 +13,7 @@ from gpubench.formats.results.records import (
     Item,
     Notice,
     Record,
-    Source,
+    ResultSource,
     carried_id,
     imported_id,
     pairs,
@@ -92,7 +92,7 @@ class _Result:
     solution: dict[str, str] = field(default_factory=dict)  # from the lines below the row
 
 
-def read(source: Source) -> Iterator[Item]:
+def read(source: ResultSource) -> Iterator[Item]:
     seen = set()
     for result in _results(source):
         try:
@@ -106,7 +106,7 @@ def read(source: Source) -> Iterator[Item]:
         seen.add(key)
 
 
-def _results(source: Source) -> list[_Result]:
+def _results(source: ResultSource) -> list[_Result]:
     results: list[_Result] = []
     context, is_winner = _Context(), False
     for item in read_table(source, _MARKER, in_log=True):
@@ -135,7 +135,7 @@ def _results(source: Source) -> list[_Result]:
     return results
 
 
-def _record(source: Source, result: _Result) -> Record:
+def _record(source: ResultSource, result: _Result) -> Record:
     row, flags = result.row.cells, result.context.flags_for(result.row.cells)
     tool = "hipblaslt" if any("hipblaslt" in name.lower() for name in row.data) else "rocblas"
     function = row.text("function", flags.get("-f") or flags.get("--function", "")).lower()

@@ -13,7 +13,7 @@ from gpubench.formats.results.json_objects import read_objects
 from gpubench.formats.results.records import (
     Item,
     Record,
-    Source,
+    ResultSource,
     carried_id,
     extras,
     imported_id,
@@ -47,7 +47,7 @@ _TYPE_NAMES = {"f64": "fp64", "f32": "fp32", "f16": "fp16", "i8": "int8", "i32":
 _FAILED = re.compile(r"Verification failed, skip kernel: *(.*)")
 
 
-def read_csv(source: Source) -> Iterator[Item]:
+def read_csv(source: ResultSource) -> Iterator[Item]:
     for line in read_rows(source, _MARKER):
         row = line.cells
         device = row.text("device_name", "")
@@ -55,7 +55,7 @@ def read_csv(source: Source) -> Iterator[Item]:
         yield record.on("", device) if device.lower().startswith("gfx") else record.on(device)
 
 
-def read_json(source: Source) -> list[Record]:
+def read_json(source: ResultSource) -> list[Record]:
     records: list[Record] = []
     latest: dict[str, int] = {}  # by kernel name
     for item in read_objects(source):

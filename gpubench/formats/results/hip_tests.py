@@ -8,7 +8,7 @@ from gpubench.formats.results.fields import Fields, at_line
 from gpubench.formats.results.records import (
     Item,
     Record,
-    Source,
+    ResultSource,
     carried_id,
     imported_id,
     stated_summary,
@@ -35,7 +35,7 @@ _KINDS: dict[str, MemoryKind] = {
 }
 
 
-def read(source: Source) -> Iterator[Item]:
+def read(source: ResultSource) -> Iterator[Item]:
     for number, line in source.lines():
         locate = at_line(source.name, number)
         if found := _SUMMARY.search(line):

@@ -6,14 +6,14 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 
 from gpubench.formats.results.fields import Fields, Key
-from gpubench.formats.results.records import Source
+from gpubench.formats.results.records import ResultSource
 from gpubench.formats.yaml_loading import load_document
 from gpubench.model.errors import InputError
 
 _START = re.compile(r'\{\s*(?:"[^"]|"?\Z)')
 
 
-def read_objects(source: Source) -> Iterator[Fields | str]:
+def read_objects(source: ResultSource) -> Iterator[Fields | str]:
     """Each outermost object, and the text between them."""
     position = 0
     while found := _START.search(source.text, position):
@@ -23,7 +23,7 @@ def read_objects(source: Source) -> Iterator[Fields | str]:
     yield source.text[position:]
 
 
-def _decode(source: Source, start: int) -> tuple[object, int]:
+def _decode(source: ResultSource, start: int) -> tuple[object, int]:
     try:
         return json.JSONDecoder().raw_decode(source.text, start)
     except json.JSONDecodeError as error:
@@ -39,7 +39,7 @@ def _decode(source: Source, start: int) -> tuple[object, int]:
     raise InputError(f"{source.name}:{_line(source, start)}: this JSON {fault} to be a benchmark's result")
 
 
-def _locate(source: Source, start: int, end: int, path: Sequence[Key], message: str) -> InputError:
+def _locate(source: ResultSource, start: int, end: int, path: Sequence[Key], message: str) -> InputError:
     """JSON is YAML, and the YAML parser knows the line of each value."""
     line = _line(source, start)
     padded = "\n" * (line - 1) + source.text[start:end]
@@ -49,5 +49,5 @@ def _locate(source: Source, start: int, end: int, path: Sequence[Key], message: 
         return InputError(f"{source.name}:{line}: {'.'.join(map(str, path))}: {message}")
 
 
-def _line(source: Source, position: int) -> int:
+def _line(source: ResultSource, position: int) -> int:
     return source.text.count("\n", 0, position) + 1

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 
-from gpubench.formats.results.records import Item, Notice, Ratio, Source, summary_of
+from gpubench.formats.results.records import Item, Notice, Ratio, ResultSource, summary_of
 from gpubench.formats.results.tables import Cell, column_pattern, read_rows
 from gpubench.model.results import Measurement
 
@@ -13,7 +13,7 @@ _STATISTICS = ("min", "max", "mean", "median")
 HEADER = ("KernelAndTestInfo", *(f"{name}_exec_time_ratio" for name in _STATISTICS), "SD_ocl", "SD_hip")
 
 
-def read(source: Source) -> Iterator[Item]:
+def read(source: ResultSource) -> Iterator[Item]:
     lines = list(read_rows(source, _MARKER))
     for line in lines:
         ratios = (line.cells.number(f"{name}_exec_time_ratio") for name in ("mean", "median"))

@@ -21,7 +21,7 @@ from gpubench.formats.results import (
 )
 from gpubench.formats.results.fields import Fields
 from gpubench.formats.results.json_objects import read_objects
-from gpubench.formats.results.records import Item, Notice, Record, Source
+from gpubench.formats.results.records import Item, Notice, Record, ResultSource
 from gpubench.formats.text import display_name, read_text
 from gpubench.model.errors import InputError
 from gpubench.model.results import Commit
@@ -31,14 +31,14 @@ _KNOWN_FORMATS = (
     "nvbench, Google Benchmark, pytest-benchmark and gpubench"
 )
 
-_Readers = Mapping[Callable[[Source], Iterable[Item]], Sequence[str]]
+_Readers = Mapping[Callable[[ResultSource], Iterable[Item]], Sequence[str]]
 
 _COLOUR = re.compile(r"\x1b\[[\d;]*[mK]")  # from a terminal or a CI log
 _ROCROLLER_COMMIT = "git-commit.txt"
 _ROCROLLER_COMPANIONS = re.compile(r"(git-commit|timestamp|machine-specs)\.txt|(gemm|codegen)-\d+\.log")
 
 
-def read_source(source: Source) -> list[Item]:
+def read_source(source: ResultSource) -> list[Item]:
     """Empty if the text is in no format that we know."""
     # Our own files may quote another tool's output, as the reason for a failure.
     if items := _read_with(_OWN_READERS, source):
@@ -65,14 +65,14 @@ def read_paths(paths: Sequence[Path], precision: str | None = None) -> list[Item
     return items
 
 
-def _read_with(readers: _Readers, source: Source) -> list[Item]:
+def _read_with(readers: _Readers, source: ResultSource) -> list[Item]:
     lowered = source.text.lower()
     likely = [read for read, hints in readers.items() if any(hint in lowered for hint in hints)]
     return [item for read in likely for item in read(source)]
 
 
 def _read_file(path: Path, precision: str | None) -> tuple[object, list[Item]]:
-    source = Source(display_name(path), read_text(path), precision)
+    source = ResultSource(display_name(path), read_text(path), precision)
     items, commit = read_source(source), None
     if items and rocroller.MARKER.search(source.text) and (path.parent / _ROCROLLER_COMMIT).is_file():
         named = re.search(r"\b[0-9a-f]{7,64}\b", read_text(path.parent / _ROCROLLER_COMMIT))
@@ -97,7 +97,7 @@ def _is_binary(path: Path) -> bool:
         return b"\0" in file.read(1 << 16)
 
 
-def _read_json(source: Source) -> Iterator[Item]:
+def _read_json(source: ResultSource) -> Iterator[Item]:
     for document in read_objects(source):
         if isinstance(document, Fields):
             if own_json.VERSION_KEY in document:

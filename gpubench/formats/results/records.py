@@ -21,7 +21,7 @@ Side = Literal["base", "head"]
 
 
 @dataclass(frozen=True)
-class Source:
+class ResultSource:
     name: str
     text: str
     precision: str | None = None  # for results that do not name their type

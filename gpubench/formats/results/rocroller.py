@@ -8,7 +8,7 @@ from typing import Any
 
 from gpubench.formats.results.bench_columns import EmptyProblem, read_gemm
 from gpubench.formats.results.fields import Fields, Key
-from gpubench.formats.results.records import Item, Notice, Record, Source, imported_id, pairs, timed
+from gpubench.formats.results.records import Item, Notice, Record, ResultSource, imported_id, pairs, timed
 from gpubench.formats.yaml_loading import load_documents
 from gpubench.model.errors import InputError
 from gpubench.model.results import Notes
@@ -40,7 +40,7 @@ _NAMED_SHAPES = {
 }
 
 
-def read(source: Source) -> Iterator[Item]:
+def read(source: ResultSource) -> Iterator[Item]:
     if not MARKER.search(source.text):
         return
     text = "".join(map(_blanked_unless_yaml, _BOUNDARY.split(source.text))).rstrip()

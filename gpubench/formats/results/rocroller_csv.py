@@ -9,7 +9,7 @@ from gpubench.formats.results.bench_columns import COLUMNS, EmptyProblem, gemm_c
 from gpubench.formats.results.records import (
     Item,
     Notice,
-    Source,
+    ResultSource,
     carried_id,
     extras,
     imported_id,
@@ -31,7 +31,7 @@ HEADER = (*COLUMNS, "rocroller-Gflops", "gbs", "us", "macro_tile", "grid_size", 
 _TYPE_NAMES = {"f64": "double", "f32": "float", "f16": "half"}
 
 
-def read(source: Source) -> Iterator[Item]:
+def read(source: ResultSource) -> Iterator[Item]:
     seen: Counter[str] = Counter()
     for line in read_rows(source, _MARKER):
         row = line.cells

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from itertools import chain
 
 from gpubench.formats.results.fields import Fields, at_line
-from gpubench.formats.results.records import Source
+from gpubench.formats.results.records import ResultSource
 from gpubench.formats.text import MAX_TEXT_BYTES
 from gpubench.model.errors import InputError
 
@@ -47,7 +47,7 @@ def column_pattern(names: str) -> re.Pattern[str]:
     return re.compile(rf'(?<![^\n,;\t|:\] ])"?(?:{names})"? *(?:[,;\t|]|$)', re.IGNORECASE | re.MULTILINE)
 
 
-def read_table(source: Source, marker: re.Pattern[str], *, in_log: bool = False) -> Iterator[Row | str]:
+def read_table(source: ResultSource, marker: re.Pattern[str], *, in_log: bool = False) -> Iterator[Row | str]:
     """Rows and other lines, in order. Outside a log, all that follows a header must be rows."""
     header: _Header | None = None
     lines = source.lines()
@@ -72,7 +72,7 @@ def read_table(source: Source, marker: re.Pattern[str], *, in_log: bool = False)
         _check_has_rows(source, header)
 
 
-def read_rows(source: Source, marker: re.Pattern[str]) -> Iterator[Row]:
+def read_rows(source: ResultSource, marker: re.Pattern[str]) -> Iterator[Row]:
     return (row for row in read_table(source, marker) if isinstance(row, Row))
 
 
@@ -93,7 +93,7 @@ def _is_header(line: str, marker: re.Pattern[str]) -> bool:
     return is_wide and bool(marker.search(line)) and not re.search(r'[,;\t|] *+"?(\d|\[)', line)
 
 
-def _read_header(source: Source, line: str, number: int, candidate: int) -> _Header:
+def _read_header(source: ResultSource, line: str, number: int, candidate: int) -> _Header:
     separator = max(_SEPARATORS, key=line.count)
     names = [name.replace(" (", "(").replace(" ", "_") for name in _split(source, number, [line], separator)]
     while not names[-1]:
@@ -101,7 +101,7 @@ def _read_header(source: Source, line: str, number: int, candidate: int) -> _Hea
     return _Header(names, separator, number, candidate)
 
 
-def _check_has_rows(source: Source, header: _Header | None, repeated_by: str = "") -> None:
+def _check_has_rows(source: ResultSource, header: _Header | None, repeated_by: str = "") -> None:
     if header and not header.rows and repeated_by != header.separator.join(header.names):
         raise InputError(
             f"{source.name}:{header.line}: no values follow this header; the file is cut, or the program "
@@ -109,7 +109,7 @@ def _check_has_rows(source: Source, header: _Header | None, repeated_by: str = "
         )
 
 
-def _split(source: Source, number: int, lines: Iterable[str], separator: str) -> list[str]:
+def _split(source: ResultSource, number: int, lines: Iterable[str], separator: str) -> list[str]:
     try:
         cells = next(csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True))
     except csv.Error as error:
@@ -117,7 +117,7 @@ def _split(source: Source, number: int, lines: Iterable[str], separator: str) ->
     return [cell.strip() for cell in cells]
 
 
-def _named(source: Source, number: int, header: _Header, cells: list[str]) -> Fields:
+def _named(source: ResultSource, number: int, header: _Header, cells: list[str]) -> Fields:
     locate = at_line(source.name, number)
 
     if len(cells) > len(header.names):

@@ -6,7 +6,15 @@ from dataclasses import asdict
 
 from gpubench.formats.results.fields import Fields
 from gpubench.formats.results.own_json import checked, read_measurement
-from gpubench.formats.results.records import Item, Judgement, Record, ResultSet, Side, Source, summary_of
+from gpubench.formats.results.records import (
+    Item,
+    Judgement,
+    Record,
+    ResultSet,
+    ResultSource,
+    Side,
+    summary_of,
+)
 from gpubench.formats.results.tables import Cell, column_pattern, read_rows
 from gpubench.model.cards import Card, find_card
 from gpubench.model.case import benchmark_of
@@ -59,7 +67,7 @@ def row(
     return [cells.get(name) for name in HEADER]
 
 
-def read(source: Source) -> Iterator[Item]:
+def read(source: ResultSource) -> Iterator[Item]:
     for line in read_rows(source, _MARKER):
         cells = line.cells
         values = {name: cells.text(name, "") for name in ("case", "reason")}

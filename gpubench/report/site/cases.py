@@ -12,14 +12,14 @@ from gpubench.model.gemm import Gemm
 from gpubench.model.metrics import rates, roofline_s
 from gpubench.model.problems import Memory, Problem
 from gpubench.model.units import format_bytes
-from gpubench.store.series import Context
+from gpubench.store.series import PointContext
 
 _SPARK_POINTS = 48
 _SPARK_HEIGHTS = 64  # one character each, from "0"
 _FLAT_NOISES = 12  # a sparkline spans at least this much, so that noise looks flat
 
 
-def describe_case(trend: Trend, contexts: Sequence[Context], card: Card) -> dict[str, Any]:
+def describe_case(trend: Trend, contexts: Sequence[PointContext], card: Card) -> dict[str, Any]:
     case, newest = trend.case, trend.points[-1]
     context = contexts[newest["context"]]
     described = {
@@ -75,15 +75,14 @@ def _sparkline(trend: Trend) -> str:
     count = min(len(logs), _SPARK_POINTS)
     starts = np.arange(count) * len(logs) // count
     means = np.add.reduceat(logs, starts) / np.diff(starts, append=len(logs))
-    means[-1] = (
-        means[-1] if stretch.segments[-1].count >= len(logs) - starts[-1] else logs[-1]
-    )  # a fresh jump
+    if stretch.segments[-1].count < len(logs) - starts[-1]:  # a fresh jump, which a mean would hide
+        means[-1] = logs[-1]
     span = max(np.ptp(means), _FLAT_NOISES * stretch.noise)
     heights = (means - (means.min() + means.max()) / 2) / span + 0.5
     return "".join(chr(ord("0") + round(height * (_SPARK_HEIGHTS - 1))) for height in heights.tolist())
 
 
-def _failed_runs(trend: Trend, contexts: Sequence[Context]) -> list[list[int]]:
+def _failed_runs(trend: Trend, contexts: Sequence[PointContext]) -> list[list[int]]:
     """The first and last position of each run of failures."""
     runs: list[list[int]] = []
     previous = None

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gpubench.analysis.trends import Trend
-from gpubench.store.series import Context
+from gpubench.store.series import PointContext
 
 Chunks = Iterator[tuple[int, dict[str, Any]]]  # with the first case or position that each holds
 Columns = dict[str, NDArray[Any]]
@@ -18,13 +18,13 @@ Columns = dict[str, NDArray[Any]]
 _CHUNK_POINTS = 30_000  # under a megabyte
 
 
-def case_chunks(trends: Sequence[Trend], contexts: Sequence[Context]) -> Chunks:
+def case_chunks(trends: Sequence[Trend], contexts: Sequence[PointContext]) -> Chunks:
     for start, end in _ranges([len(trend.points) for trend in trends]):
         columns = _columns(trends, start, end, ("commit", "context", "value", "low", "high"))
         yield start, _pack(columns, contexts)
 
 
-def commit_chunks(trends: Sequence[Trend], contexts: Sequence[Context]) -> Chunks:
+def commit_chunks(trends: Sequence[Trend], contexts: Sequence[PointContext]) -> Chunks:
     columns = _columns(trends, 0, len(trends), ("commit", "context", "value"))
     order = np.argsort(columns["commit"], kind="stable")
     counts = np.bincount(columns["commit"])
@@ -47,7 +47,7 @@ def _columns(trends: Sequence[Trend], start: int, end: int, names: tuple[str, ..
     return columns | {"case": np.repeat(np.arange(start, end, dtype=np.int32), counts)}
 
 
-def _pack(columns: Columns, contexts: Sequence[Context]) -> dict[str, Any]:
+def _pack(columns: Columns, contexts: Sequence[PointContext]) -> dict[str, Any]:
     used, columns["context"] = np.unique(columns["context"], return_inverse=True)
     return {
         "columns": {name: _typed_array(column) for name, column in columns.items()},

@@ -41,9 +41,8 @@ def write_site(review: Review, out: Path) -> Path:
 
 def _write_assets(build: Path) -> None:
     """One script and one style sheet, since twenty requests take longer than drawing the page."""
-    scripts = sorted(
-        _ASSETS.glob("*.js"), key=lambda path: (path.name == "main.js", path)
-    )  # it uses the rest
+    # main.js comes last, since it uses the rest.
+    scripts = sorted(_ASSETS.glob("*.js"), key=lambda path: (path.name == "main.js", path))
     for name, parts in (("site.js", scripts), ("site.css", [_ASSETS / style for style in _STYLES])):
         (build / name).write_bytes(b"\n".join(part.read_bytes() for part in parts))
     for path in (_ASSETS / "icon.svg", _plotly_script()):

@@ -10,9 +10,9 @@ from pathlib import Path
 
 from gpubench.model.errors import CannotMeasure
 from gpubench.model.progress import Progress
-from gpubench.model.readings import Outcome
+from gpubench.model.readings import RunOutcome
 from gpubench.model.results import Commit
-from gpubench.workflows.backlog import Request
+from gpubench.workflows.backlog import RunRequest
 from gpubench.workflows.project import Project
 from gpubench.workflows.slurm.job import Job
 from gpubench.workflows.slurm.scheduler import Resources, Scheduler
@@ -38,18 +38,18 @@ class _Part:
     job_id: str | None = None
     done: int = 0  # rounds, in attempts that have ended
     fruitless: int = 0
-    outcomes: list[Outcome] | None = None
+    outcomes: list[RunOutcome] | None = None
     given_up: str | None = None
 
 
 def run_on_slurm(
     project: Project,
     commits: Sequence[Commit],
-    request: Request,
+    request: RunRequest,
     layout: Layout,
     resources: Resources,
     progress: Progress,
-) -> list[Outcome]:
+) -> list[RunOutcome]:
     """Ctrl-C cancels the jobs. If we die otherwise they go on, and the same call takes them up again."""
     selection = project.select(None, request.patterns)
     asked = (project.store.folder, commits, replace(request, replace_before=None), layout, resources)
@@ -156,11 +156,11 @@ class _Dispatcher:
 
 
 def _joined(
-    outcomes: Sequence[Outcome], commits: Sequence[Commit], selection: Sequence[Work]
-) -> Iterator[Outcome]:
+    outcomes: Sequence[RunOutcome], commits: Sequence[Commit], selection: Sequence[Work]
+) -> Iterator[RunOutcome]:
     """The shards of each commit and machine as one outcome, in the suite's order."""
     rank = {name_of(work): index for index, work in enumerate(selection)}
-    shards: dict[Commit | None, dict[str, list[Outcome]]] = {commit: {} for commit in commits}
+    shards: dict[Commit | None, dict[str, list[RunOutcome]]] = {commit: {} for commit in commits}
     for outcome in outcomes:
         shards[outcome.commit].setdefault(outcome.machine.name, []).append(outcome)
     for by_machine in shards.values():

@@ -9,10 +9,10 @@ from pathlib import Path
 
 from gpubench.model.errors import GpubenchError
 from gpubench.model.progress import Progress
-from gpubench.model.readings import Outcome
+from gpubench.model.readings import RunOutcome
 from gpubench.model.results import Commit
 from gpubench.repo import Config
-from gpubench.workflows.backlog import Request
+from gpubench.workflows.backlog import RunRequest
 from gpubench.workflows.project import Project
 from gpubench.workflows.run import run
 
@@ -25,15 +25,17 @@ class Job:
     config: Config
     results: Path
     commits: tuple[Commit, ...]
-    request: Request
+    request: RunRequest
     tally: Path  # holds the rounds done and the rounds to do
 
-    def __call__(self) -> list[Outcome] | str:
+    def __call__(self) -> list[RunOutcome] | str:
         """The outcomes, or why there are none."""
         # submitit ignores SIGTERM, to have time for a checkpoint. The journals are ours, so just go.
         signal.signal(signal.SIGTERM, signal.SIG_DFL)
         try:
-            return run(Project(self.config, self.results), self.commits, self.request, _Tally(self.tally))
+            return run(
+                Project(self.config, self.results), self.commits, self.request, _FileProgress(self.tally)
+            )
         except (GpubenchError, OSError) as error:
             return str(error)
 
@@ -45,7 +47,7 @@ class Job:
         return None
 
 
-class _Tally(Progress):
+class _FileProgress(Progress):
     def __init__(self, path: Path) -> None:
         self._path = path
         self._done = self._total = 0

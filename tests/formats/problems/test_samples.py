@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from gpubench.formats.problems import tensile_sizes
-from gpubench.formats.problems.groups import Tally
+from gpubench.formats.problems.groups import CallTally
 from gpubench.formats.problems.reading import read_problems
 from gpubench.formats.type_names import tensile_types
 from gpubench.model.errors import InputError
@@ -41,7 +41,7 @@ def test_a_log_or_list_gives_its_expected_problems(name, monkeypatch, tmp_path):
         lines = [line for line in path.read_text().splitlines() if not line.startswith(("include", "---"))]
         path = tmp_path / "with_stand_in.yaml"
         path.write_text("\n".join(["Datatypes: &fp8fp16_precision_dst_fp16 {a_type: f8_r}", *lines]))
-    added = spy(monkeypatch, Tally, "add")
+    added = spy(monkeypatch, CallTally, "add")
     (group,) = read_problems([path])
     assert (group.entries, group.skipped) == (expected["count"], [])
     for which in expected.keys() & {"first", "last"}:

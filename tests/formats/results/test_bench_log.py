@@ -1,7 +1,7 @@
 import pytest
 
 from gpubench.formats.results.reading import read_source
-from gpubench.formats.results.records import Notice, Source
+from gpubench.formats.results.records import Notice, ResultSource
 from gpubench.model.errors import InputError
 from gpubench.model.gemm import Gemm
 from tests.support.result_files import BANNER, cases, hipblaslt, records, rocblas, table
@@ -175,7 +175,7 @@ def test_the_machine_is_taken_only_where_the_banner_leaves_no_doubt(banner, name
 
 
 def test_an_empty_problem_is_reported_and_the_rest_is_read():
-    notice, record = read_source(Source("file", hipblaslt(k=0) + hipblaslt()))
+    notice, record = read_source(ResultSource("file", hipblaslt(k=0) + hipblaslt()))
     assert isinstance(notice, Notice)
     assert notice.text.startswith("file:2: a size is 0")
     assert record.measurement.case == ID

@@ -3,7 +3,7 @@ import textwrap
 import pytest
 
 from gpubench.formats.results.reading import read_source
-from gpubench.formats.results.records import Source
+from gpubench.formats.results.records import ResultSource
 from gpubench.model.errors import InputError
 from tests.support.result_files import cases, rocroller, rocroller_csv
 
@@ -37,7 +37,7 @@ def test_stream_k_has_one_name_as_a_switch_and_as_a_word():
 
 def test_code_generation_and_empty_timings_do_not_cost_the_rest():
     text = CODEGEN + rocroller(times=(), M=8) + rocroller()
-    assert "a CodeGen result" in read_source(Source("file", text))[0].text
+    assert "a CodeGen result" in read_source(ResultSource("file", text))[0].text
     assert [one.status for one in cases(text)] == ["crashed", "ok"]
 
 

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from gpubench.formats.results.cases import as_cases, as_sets
 from gpubench.formats.results.reading import read_source
-from gpubench.formats.results.records import Judgement, Ratio, ResultSet, Source, summary_of
+from gpubench.formats.results.records import Judgement, Ratio, ResultSet, ResultSource, summary_of
 from gpubench.formats.results.writing import FORMATS, Export
 from gpubench.model.cards import find_card
 from gpubench.model.dtypes import DTYPES
@@ -104,7 +104,7 @@ def test_a_comparison_keeps_its_sides_and_verdicts(name):
     judgement = Judgement(measured(CUBE).case, "slower", 2.0, 1.5, 2.5)
     text = FORMATS[name].write(Export(sets, [judgement]))
     assert as_sets(as_cases(records(text))) == sets
-    assert judgement in read_source(Source("file", text))
+    assert judgement in read_source(ResultSource("file", text))
 
 
 @pytest.mark.parametrize(
@@ -241,7 +241,7 @@ def test_miopen_pairs_by_case_and_gives_the_sample_deviation():
     head = [measured(CUBE, [1.0], "a/new"), measured(CUBE, [4.0], "a/y"), measured(CUBE, [1.5e-3], "a/x")]
     export = Export([ResultSet(None, None, base, "base"), ResultSet(None, None, head, "head")])
     text = FORMATS["miopen"].write(export)
-    assert read_source(Source("file", text))[:2] == [Ratio("a/y", 0.25, 0.25), Ratio("a/x", 2.0, 2.0)]
+    assert read_source(ResultSource("file", text))[:2] == [Ratio("a/y", 0.25, 0.25), Ratio("a/x", 2.0, 2.0)]
     assert (float(rows(text)[1]["SD_ocl"]), rows(text)[1]["SD_hip"]) == (pytest.approx(1.58114, abs=1e-5), "")
     assert export.left_out == {"no reference time": 1}
 
