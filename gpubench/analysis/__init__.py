@@ -1,1 +1,1 @@
-"""Verdicts, steps and likely causes."""
+"""Judging two commits, or a history. Both explain what they find by its shapes and likely causes."""

@@ -6,8 +6,8 @@ from typing import Any, TypedDict, TypeVar
 
 import click
 
-from gpubench.analysis.directions import Directions
-from gpubench.analysis.review import Review
+from gpubench.analysis.history.directions import Directions
+from gpubench.analysis.history.review import Review
 from gpubench.cli import options
 from gpubench.cli.console import notice
 from gpubench.workflows.history import ReviewRequest, review

@@ -6,10 +6,10 @@ from typing import Any
 
 from rich.text import Text
 
-from gpubench.analysis.branches import Branch
-from gpubench.analysis.changes import Change
-from gpubench.analysis.findings import Finding
-from gpubench.analysis.review import Review
+from gpubench.analysis.history.branches import Branch
+from gpubench.analysis.history.changes import Change
+from gpubench.analysis.history.findings import Finding
+from gpubench.analysis.history.review import Review
 from gpubench.model.units import format_figure, format_seconds
 from gpubench.model.wording import counted, printable
 

@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
 
-from gpubench.analysis.changes import Change
-from gpubench.analysis.findings import Finding
-from gpubench.analysis.review import Review
+from gpubench.analysis.history.changes import Change
+from gpubench.analysis.history.findings import Finding
+from gpubench.analysis.history.review import Review
 from gpubench.model.errors import InputError
 from gpubench.model.patterns import matching
 from gpubench.store.triage import ANY, Ack, Decision

@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
-from gpubench.analysis.bisection import Search
+from gpubench.analysis.comparison.bisection import Search
 from gpubench.model.bisection import Bisection, Culprit
 from gpubench.model.command import Command
 from gpubench.model.comparison import CaseComparison, Comparison

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from gpubench.analysis import notices
-from gpubench.analysis.verdicts import Evidence, judge
+from gpubench.analysis.comparison import notices
+from gpubench.analysis.comparison.verdicts import Evidence, judge
 from gpubench.model.case import DEFAULT_THRESHOLD, benchmark_of
 from gpubench.model.comparison import Comparison
 from gpubench.model.errors import CannotMeasure, InputError

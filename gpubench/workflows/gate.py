@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 
-from gpubench.analysis import notices
-from gpubench.analysis.rule import LOOKS
-from gpubench.analysis.tally import Tally
-from gpubench.analysis.verdicts import judge
+from gpubench.analysis.comparison import notices
+from gpubench.analysis.comparison.rule import LOOKS
+from gpubench.analysis.comparison.tally import Tally
+from gpubench.analysis.comparison.verdicts import judge
 from gpubench.measure.worker import survey
 from gpubench.model.case import DEFAULT_THRESHOLD, Case, benchmark_of
 from gpubench.model.comparison import Comparison

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from gpubench.analysis.branches import Branch, order_by_date, order_by_parents
-from gpubench.analysis.directions import Directions
-from gpubench.analysis.review import Review, Rules, Track, tracks_of
+from gpubench.analysis.history.branches import Branch, order_by_date, order_by_parents
+from gpubench.analysis.history.directions import Directions
+from gpubench.analysis.history.review import Review, Rules, Track, tracks_of
 from gpubench.model.errors import CannotMeasure, InputError, suggest
 from gpubench.model.machine import Machine, machines_named
 from gpubench.model.results import Commit
@@ -42,7 +42,7 @@ def load_history(results: str | Path | None = None) -> "pd.DataFrame":
     `results` is any asv results folder; the default is the one that asv.conf.json names. Rows are in
     each case's commit order. Whatever is skipped is logged as a warning.
     """
-    from gpubench.analysis.history_frame import history_frame
+    from gpubench.analysis.history.frame import history_frame
 
     def say(message: str) -> None:
         _log.warning("warning: %s", message)

@@ -7,7 +7,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
-from gpubench.analysis.rule import pair_ratio
+from gpubench.analysis.comparison.rule import pair_ratio
 from gpubench.measure.worker import Setup, Worker
 from gpubench.model.case import Case
 from gpubench.model.command import Command

@@ -3,7 +3,7 @@
 import random
 from statistics import median
 
-from gpubench.analysis.verdicts import Evidence, judge
+from gpubench.analysis.comparison.verdicts import Evidence, judge
 from gpubench.model.cards import find_card
 from gpubench.model.comparison import Comparison
 from gpubench.model.gemm import Gemm

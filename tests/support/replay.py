@@ -7,9 +7,9 @@ from pathlib import Path
 
 import numpy as np
 
-from gpubench.analysis.rule import LOOKS, pair_ratio
-from gpubench.analysis.tally import Tally
-from gpubench.analysis.verdicts import judge
+from gpubench.analysis.comparison.rule import LOOKS, pair_ratio
+from gpubench.analysis.comparison.tally import Tally
+from gpubench.analysis.comparison.verdicts import judge
 from gpubench.model.results import Measurement, Round
 
 # 38 pairs of fresh processes running the same code on an H100, each as 10 turns of 3 samples.

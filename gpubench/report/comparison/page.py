@@ -5,7 +5,7 @@ from pathlib import Path
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from gpubench.analysis import summary
+from gpubench.analysis.comparison import summary
 from gpubench.formats.results.records import summary_of
 from gpubench.model.cards import Card
 from gpubench.model.comparison import CaseComparison, Comparison

@@ -2,7 +2,7 @@
 
 from dataclasses import asdict
 
-from gpubench.analysis import summary
+from gpubench.analysis.comparison import summary
 from gpubench.formats.results.own_json import write_json
 from gpubench.formats.results.records import ResultSet
 from gpubench.model.comparison import CaseComparison, Comparison

@@ -9,7 +9,7 @@ from rich.padding import Padding
 from rich.table import Column, Table
 from rich.text import Text
 
-from gpubench.analysis import summary
+from gpubench.analysis.comparison import summary
 from gpubench.model.comparison import Comparison
 from gpubench.model.wording import abridged, some
 from gpubench.report.comparison import words

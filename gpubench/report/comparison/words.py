@@ -4,8 +4,8 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from gpubench.analysis import summary
-from gpubench.analysis.summary import Total
+from gpubench.analysis.comparison import summary
+from gpubench.analysis.comparison.summary import Total
 from gpubench.model.cards import Card
 from gpubench.model.comparison import WORST_FIRST, CaseComparison, Comparison
 from gpubench.model.metrics import rates

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from gpubench.analysis.trends import Trend
+from gpubench.analysis.history.trends import Trend
 from gpubench.model.cards import Card
 from gpubench.model.gemm import Gemm
 from gpubench.model.metrics import rates, roofline_s

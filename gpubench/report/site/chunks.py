@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from gpubench.analysis.trends import Trend
+from gpubench.analysis.history.trends import Trend
 from gpubench.store.series import PointContext
 
 Chunks = Iterator[tuple[int, dict[str, Any]]]  # with the first case or position that each holds

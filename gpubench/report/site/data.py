@@ -4,9 +4,9 @@ import time
 from collections.abc import Iterator
 from typing import Any
 
-from gpubench.analysis.branches import Branch
-from gpubench.analysis.findings import Finding
-from gpubench.analysis.review import Review, Track
+from gpubench.analysis.history.branches import Branch
+from gpubench.analysis.history.findings import Finding
+from gpubench.analysis.history.review import Review, Track
 from gpubench.report import findings as words
 from gpubench.report.site.cases import describe_case
 from gpubench.report.site.chunks import case_chunks, commit_chunks

@@ -12,8 +12,8 @@ from urllib.parse import urlencode
 
 import jinja2
 
-from gpubench.analysis.findings import Finding
-from gpubench.analysis.review import Review
+from gpubench.analysis.history.findings import Finding
+from gpubench.analysis.history.review import Review
 from gpubench.model.wording import printable
 from gpubench.report import findings as words
 from gpubench.report.site.data import data_files

@@ -7,7 +7,7 @@ import pytest
 from markdown_it import MarkdownIt
 from rich.console import Console
 
-from gpubench.analysis.verdicts import Evidence
+from gpubench.analysis.comparison.verdicts import Evidence
 from gpubench.model.problems import Memory
 from gpubench.report.comparison import terminal
 from gpubench.report.comparison.junit import as_junit

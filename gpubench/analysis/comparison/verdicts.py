@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from gpubench.analysis.causes import what_changed
-from gpubench.analysis.rule import Estimate, paired_estimate, unpaired_estimate
+from gpubench.analysis.comparison.rule import Estimate, paired_estimate, unpaired_estimate
 from gpubench.model.comparison import WORST_FIRST, CaseComparison
 from gpubench.model.results import FAULTS, Measurement, Verdict
 

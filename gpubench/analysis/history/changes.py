@@ -8,7 +8,7 @@ from typing import Literal
 
 import numpy as np
 
-from gpubench.analysis.trends import Segment, Stretch, Trend
+from gpubench.analysis.history.trends import Segment, Stretch, Trend
 from gpubench.model.case import DEFAULT_THRESHOLD
 from gpubench.stats.steps import median
 from gpubench.store.series import PointContext

@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gpubench.analysis import summary
 from gpubench.analysis.causes import what_changed
+from gpubench.analysis.comparison import summary
 from gpubench.analysis.shapes import summarize_shapes
 from gpubench.model.gemm import Gemm
 from gpubench.model.problems import Memory

@@ -7,10 +7,10 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import get_args
 
-from gpubench.analysis.branches import Branch
-from gpubench.analysis.changes import Change, Kind, State
-from gpubench.analysis.explanation import Explanation, explain
-from gpubench.analysis.trends import Trend
+from gpubench.analysis.history.branches import Branch
+from gpubench.analysis.history.changes import Change, Kind, State
+from gpubench.analysis.history.explanation import Explanation, explain
+from gpubench.analysis.history.trends import Trend
 from gpubench.formats.results.records import IMPORTED
 from gpubench.model.results import Commit
 from gpubench.store.series import PointContext

@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gpubench.analysis.bisection import Search
-from gpubench.analysis.verdicts import judge
+from gpubench.analysis.comparison.bisection import Search
+from gpubench.analysis.comparison.verdicts import judge
 from tests.support import replay
 from tests.support.comparisons import broken, paired
 

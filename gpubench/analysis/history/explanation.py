@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from statistics import median
 
 from gpubench.analysis.causes import what_changed
-from gpubench.analysis.changes import Change
+from gpubench.analysis.history.changes import Change
+from gpubench.analysis.history.trends import Trend
 from gpubench.analysis.shapes import summarize_shapes, workload_ratio
-from gpubench.analysis.trends import Trend
 from gpubench.model.results import Notes
 from gpubench.store.series import PointContext
 

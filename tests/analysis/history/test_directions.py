@@ -1,6 +1,6 @@
 import pytest
 
-from gpubench.analysis.directions import Directions
+from gpubench.analysis.history.directions import Directions
 from gpubench.store.series import StoredCase
 
 KNOWN = {

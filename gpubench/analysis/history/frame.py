@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from gpubench.analysis.branches import Branch
+from gpubench.analysis.history.branches import Branch
 from gpubench.model.gemm import Gemm
 from gpubench.model.machine import Machine
 from gpubench.model.metrics import rates

@@ -2,8 +2,8 @@
 
 from dataclasses import replace
 
-from gpubench.analysis.rule import is_settled
-from gpubench.analysis.verdicts import Evidence
+from gpubench.analysis.comparison.rule import is_settled
+from gpubench.analysis.comparison.verdicts import Evidence
 from gpubench.model.results import Measurement
 
 

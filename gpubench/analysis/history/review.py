@@ -3,11 +3,11 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-from gpubench.analysis.branches import Branch
-from gpubench.analysis.changes import Creep, changes_of, creep_since
-from gpubench.analysis.directions import Directions
-from gpubench.analysis.findings import Finding, gather, triaged
-from gpubench.analysis.trends import Trend, fit_trends
+from gpubench.analysis.history.branches import Branch
+from gpubench.analysis.history.changes import Creep, changes_of, creep_since
+from gpubench.analysis.history.directions import Directions
+from gpubench.analysis.history.findings import Finding, gather, triaged
+from gpubench.analysis.history.trends import Trend, fit_trends
 from gpubench.store.series import History, HistorySource, PointContext
 from gpubench.store.triage import Ack
 

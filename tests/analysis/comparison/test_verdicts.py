@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gpubench.analysis import notices
-from gpubench.analysis.rule import LOOKS, is_settled, pair_ratio
-from gpubench.analysis.verdicts import Evidence, judge
+from gpubench.analysis.comparison import notices
+from gpubench.analysis.comparison.rule import LOOKS, is_settled, pair_ratio
+from gpubench.analysis.comparison.verdicts import Evidence, judge
 from tests.support.comparisons import BASE, HEAD, broken, comparison_of, failed, paired, timed
 
 FAULTS = ["wrong", "implausible", "crashed", "timeout", "build_failed"]

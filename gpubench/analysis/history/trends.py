@@ -9,8 +9,8 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
-from gpubench.analysis.branches import Branch
-from gpubench.analysis.directions import Better, Directions
+from gpubench.analysis.history.branches import Branch
+from gpubench.analysis.history.directions import Better, Directions
 from gpubench.stats.partition import Floats
 from gpubench.stats.steps import fit_segments, levels, median, noise, suspect_start
 from gpubench.store.series import History, HistorySource, Points, StoredCase

@@ -4,8 +4,8 @@ import math
 from collections.abc import Iterator, Sequence
 from statistics import median
 
-from gpubench.analysis.rule import LOOKS, pairs_needed, rounds_to_see_modes
-from gpubench.analysis.verdicts import MACHINE_MOVED
+from gpubench.analysis.comparison.rule import LOOKS, pairs_needed, rounds_to_see_modes
+from gpubench.analysis.comparison.verdicts import MACHINE_MOVED
 from gpubench.model.comparison import CaseComparison
 from gpubench.model.results import Commit
 from gpubench.model.wording import counted
