@@ -18,7 +18,7 @@ _HOMES = {
     "Unsupported": "model.errors",
     "asv_classes": "asv_bridge.classes",
     "detect_steps": "stats.steps",
-    "load_history": "workflows.history",
+    "load_history": "workflows.history.review",
 }
 
 if TYPE_CHECKING:
@@ -35,7 +35,7 @@ if TYPE_CHECKING:
     from gpubench.model.problems import Memory as Memory
     from gpubench.model.timing import Timing as Timing
     from gpubench.stats.steps import detect_steps as detect_steps
-    from gpubench.workflows.history import load_history as load_history
+    from gpubench.workflows.history.review import load_history as load_history
 else:
     __all__ = list(_HOMES)
 

@@ -16,7 +16,7 @@ from gpubench.model.progress import Progress
 from gpubench.model.results import CaseFailed, Measurement
 from gpubench.store.asv_names import SKIPPED, VERSION, asv_name
 from gpubench.workflows import cards
-from gpubench.workflows.backlog import RunRequest
+from gpubench.workflows.run.backlog import RunRequest
 from gpubench.workflows.work import build_failure
 
 if TYPE_CHECKING:

@@ -5,7 +5,7 @@ import click
 from gpubench.cli import history_options, options
 from gpubench.model.wording import counted
 from gpubench.store.triage import Decision, add_acks
-from gpubench.workflows.ack import acks_for, choose
+from gpubench.workflows.history.ack import acks_for, choose
 
 
 @click.command("ack")

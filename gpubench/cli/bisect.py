@@ -5,8 +5,8 @@ import click
 from gpubench.cli import judging, options
 from gpubench.cli.console import console, print_json, progress_bar
 from gpubench.report import bisection as report
-from gpubench.workflows.bisect import bisect, row_of_commits
-from gpubench.workflows.gate import Gate, cards_and_work
+from gpubench.workflows.comparison.bisect import bisect, row_of_commits
+from gpubench.workflows.comparison.gate import Gate, cards_and_work
 from gpubench.workflows.project import Project
 
 

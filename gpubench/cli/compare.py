@@ -6,7 +6,7 @@ import click
 
 from gpubench.cli import judging, options
 from gpubench.model.errors import InputError
-from gpubench.workflows.compare import compare_commits
+from gpubench.workflows.comparison.compare import compare_commits
 from gpubench.workflows.project import Project
 
 

@@ -7,7 +7,7 @@ from gpubench.cli.console import console, notice, progress_bar
 from gpubench.report.findings import findings_text
 from gpubench.report.site import write_site
 from gpubench.workflows.demo import make_repository, measure_with_asv
-from gpubench.workflows.history import ReviewRequest, review
+from gpubench.workflows.history.review import ReviewRequest, review
 
 
 @click.command("demo")

@@ -6,7 +6,7 @@ from platformdirs import user_cache_path
 
 from gpubench.cli import judging, options
 from gpubench.cli.console import progress_bar
-from gpubench.workflows.gate import Gate, cards_and_work, merge_base
+from gpubench.workflows.comparison.gate import Gate, cards_and_work, merge_base
 from gpubench.workflows.project import Project
 
 

@@ -10,7 +10,7 @@ from gpubench.analysis.history.directions import Directions
 from gpubench.analysis.history.review import Review
 from gpubench.cli import options
 from gpubench.cli.console import notice
-from gpubench.workflows.history import ReviewRequest, review
+from gpubench.workflows.history.review import ReviewRequest, review
 from gpubench.workflows.project import Project
 
 Verb = TypeVar("Verb", bound=Callable[..., Any])

@@ -14,10 +14,10 @@ from gpubench.cli.exit_status import ExitStatus
 from gpubench.model.errors import CannotMeasure, InputError
 from gpubench.model.readings import RunOutcome
 from gpubench.report import run as report
-from gpubench.workflows.backlog import RunRequest, Shard
 from gpubench.workflows.project import Project
-from gpubench.workflows.run import run, targets
-from gpubench.workflows.slurm import Layout, Resources, run_on_slurm
+from gpubench.workflows.run.backlog import RunRequest, Shard
+from gpubench.workflows.run.commits import run, targets
+from gpubench.workflows.run.slurm import Layout, Resources, run_on_slurm
 
 _SLURM_OPTIONS = ("partition", "gres", "time_limit", "jobs", "commits_per_job")
 _MAX_ROUNDS = _MAX_JOBS = 1000

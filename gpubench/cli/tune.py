@@ -10,7 +10,7 @@ from gpubench.model.tuning import Metric
 from gpubench.report import tuning as report
 from gpubench.suite import suite_text
 from gpubench.workflows.project import Project
-from gpubench.workflows.tune import TuneRequest, results_text, tune
+from gpubench.workflows.tune.tournament import TuneRequest, results_text, tune
 
 _OUTPUT = click.Path(dir_okay=False, writable=True, path_type=Path)
 

@@ -1,1 +1,1 @@
-"""run, gate, bisect and tune, and where their workers run."""
+"""What the verbs do, and what they share: the project, its work, and the cards."""

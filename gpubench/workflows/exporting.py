@@ -14,7 +14,7 @@ from gpubench.model.machine import machines_named
 from gpubench.model.patterns import matching
 from gpubench.model.results import Measurement
 from gpubench.store.files import save_output
-from gpubench.workflows.compare import compare_commits
+from gpubench.workflows.comparison.compare import compare_commits
 from gpubench.workflows.project import Project
 
 

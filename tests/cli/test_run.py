@@ -12,7 +12,8 @@ from gpubench.cli.main import main
 from gpubench.model.problems import Memory
 from gpubench.model.progress import Progress
 from gpubench.store import Store
-from gpubench.workflows import backfill, cards
+from gpubench.workflows import cards
+from gpubench.workflows.run import backfill
 from tests.support.fake_device.fake_device import list_devices
 from tests.support.projects import ScratchProject, kernel_source
 from tests.support.runs import (
@@ -47,7 +48,7 @@ def witness(tmp_path, monkeypatch):
 @pytest.fixture
 def run(project, monkeypatch):
     """The command in this process, and with no process to count the cards. The workers are real."""
-    monkeypatch.setattr("gpubench.workflows.run.survey", lambda _: list_devices())
+    monkeypatch.setattr("gpubench.workflows.run.commits.survey", lambda _: list_devices())
 
     def invoke(*arguments, status=0, folder=project.root):
         monkeypatch.chdir(folder)
@@ -143,7 +144,7 @@ def test_a_worker_that_dies_just_before_we_do_is_not_filed_as_a_crash(project, r
         raise KeyboardInterrupt
 
     head = project.commit(files=witnessed_kernel(setup="os.kill(os.getpid(), 15)"))
-    monkeypatch.setattr("gpubench.workflows.rounds.time", SimpleNamespace(sleep=signalled))
+    monkeypatch.setattr("gpubench.workflows.run.rounds.time", SimpleNamespace(sleep=signalled))
     run(status=130)
 
     assert stored(project, head) == {}

@@ -9,7 +9,7 @@ from gpubench.cli.main import main
 from gpubench.model.cards import Card
 from gpubench.model.machine import DeviceInfo
 from gpubench.model.results import CaseFailed, Measurement, Round
-from gpubench.workflows import gate, pairs
+from gpubench.workflows.comparison import gate, pairs
 from tests.support.projects import ScratchProject
 
 SMALL, LARGE = "copy/copy/d2d/1KiB", "copy/copy/d2d/2KiB"

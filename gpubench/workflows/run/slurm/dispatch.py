@@ -12,10 +12,10 @@ from gpubench.model.errors import CannotMeasure
 from gpubench.model.progress import Progress
 from gpubench.model.readings import RunOutcome
 from gpubench.model.results import Commit
-from gpubench.workflows.backlog import RunRequest
 from gpubench.workflows.project import Project
-from gpubench.workflows.slurm.job import Job
-from gpubench.workflows.slurm.scheduler import Resources, Scheduler
+from gpubench.workflows.run.backlog import RunRequest
+from gpubench.workflows.run.slurm.job import Job
+from gpubench.workflows.run.slurm.scheduler import Resources, Scheduler
 from gpubench.workflows.work import Work, name_of
 
 # Deaths in a row that left no less to do. A job that is pre-empted daily but gets on is never given up.

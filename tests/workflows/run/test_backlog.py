@@ -6,7 +6,7 @@ from gpubench.model.case import Case, KernelRef
 from gpubench.model.command import Command
 from gpubench.model.problems import Memory
 from gpubench.model.results import Measurement, Round
-from gpubench.workflows.backlog import RunRequest, Shard, tasks
+from gpubench.workflows.run.backlog import RunRequest, Shard, tasks
 
 CASES = [Case("copy", Memory("copy", size << 10), KernelRef("memcpy")) for size in range(1, 201)]
 CASE, COMMAND = CASES[0], Command("client", ("bench",))

@@ -8,7 +8,7 @@ from gpubench.model.case import Case, KernelRef
 from gpubench.model.problems import Memory
 from gpubench.model.readings import Reading
 from gpubench.model.results import Measurement, Round
-from gpubench.workflows.backfill import coarse_to_fine, toward_changes
+from gpubench.workflows.run.backfill import coarse_to_fine, toward_changes
 
 MOVING, STEADY = (Case(name, Memory("copy", 1024), KernelRef("memcpy")) for name in ("moving", "steady"))
 

@@ -3,7 +3,7 @@ from dataclasses import replace
 from gpubench.model.case import Case, KernelRef
 from gpubench.model.problems import Memory
 from gpubench.model.results import Measurement, Round
-from gpubench.workflows.homes import assign
+from gpubench.workflows.run.homes import assign
 from tests.support.fake_device.fake_device import list_devices
 from tests.support.runs import Notices
 

@@ -17,7 +17,7 @@ from gpubench.model.progress import Progress
 from gpubench.model.results import Commit
 from gpubench.model.wording import counted
 from gpubench.workflows import cards
-from gpubench.workflows.pairs import BuiltSide, Duel
+from gpubench.workflows.comparison.pairs import BuiltSide, Duel
 from gpubench.workflows.project import BuiltCheckout, Project
 from gpubench.workflows.work import Work, name_of
 

@@ -2,7 +2,7 @@ import pytest
 
 from gpubench.model.errors import CannotMeasure, InputError
 from gpubench.suite import load_suite
-from gpubench.workflows.contests import against_vendor, head_to_head
+from gpubench.workflows.tune.contests import against_vendor, head_to_head
 
 SUITE = """\
 defaults: {kernel: mine.py, gemm: {sizes: [8, 8, 8]}}

@@ -11,7 +11,7 @@ from gpubench.model.problems import Memory
 from gpubench.model.results import Measurement
 from tests.support.histories import ScriptedHistory, gpubench, timed
 
-REAL = Path(__file__).parents[3] / "shared" / "data" / "asv"
+REAL = Path(__file__).parents[4] / "shared" / "data" / "asv"
 
 
 @pytest.fixture
@@ -63,7 +63,7 @@ def test_repeated_runs_give_the_median_of_the_latest_version(history):
 
 
 def test_imported_results_are_a_series_like_any_other(history):
-    sample = Path(__file__).parents[2] / "examples/import_results/hipblaslt.log"
+    sample = Path(__file__).parents[3] / "examples/import_results/hipblaslt.log"
     assert gpubench("import", sample, "--machine", "lab", "--commit", "HEAD").exit_code == 0
     frame = load_history()
     assert len(frame)

@@ -11,10 +11,10 @@ from gpubench.model.machine import DeviceInfo
 from gpubench.model.progress import Progress
 from gpubench.model.results import Measurement
 from gpubench.workflows import cards
-from gpubench.workflows.backlog import Task
 from gpubench.workflows.commands import run_command
-from gpubench.workflows.homes import Assignment
 from gpubench.workflows.project import BuiltCheckout, Project
+from gpubench.workflows.run.backlog import Task
+from gpubench.workflows.run.homes import Assignment
 from gpubench.workflows.work import BLAME_DELAY_S, build_failure, name_of
 
 

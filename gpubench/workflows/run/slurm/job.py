@@ -12,9 +12,9 @@ from gpubench.model.progress import Progress
 from gpubench.model.readings import RunOutcome
 from gpubench.model.results import Commit
 from gpubench.repo import Config
-from gpubench.workflows.backlog import RunRequest
 from gpubench.workflows.project import Project
-from gpubench.workflows.run import run
+from gpubench.workflows.run.backlog import RunRequest
+from gpubench.workflows.run.commits import run
 
 # Spares a shared file system.
 _WRITE_INTERVAL_S = 1.0

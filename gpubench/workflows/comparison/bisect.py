@@ -11,7 +11,7 @@ from gpubench.model.command import Command
 from gpubench.model.comparison import CaseComparison, Comparison
 from gpubench.model.errors import CannotMeasure, InputError
 from gpubench.model.results import Commit
-from gpubench.workflows.gate import Gate
+from gpubench.workflows.comparison.gate import Gate
 from gpubench.workflows.project import Project
 from gpubench.workflows.work import Work, name_of
 

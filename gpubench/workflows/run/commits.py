@@ -13,11 +13,12 @@ from gpubench.model.progress import Progress
 from gpubench.model.readings import Reading, RunOutcome
 from gpubench.model.results import Commit, Measurement
 from gpubench.store.journal import combine
-from gpubench.workflows import backfill, cards, homes
-from gpubench.workflows.backlog import RunRequest, Task, tasks
+from gpubench.workflows import cards
 from gpubench.workflows.commands import spread_failure
 from gpubench.workflows.project import Project
-from gpubench.workflows.rounds import Finished, measure_rounds
+from gpubench.workflows.run import backfill, homes
+from gpubench.workflows.run.backlog import RunRequest, Task, tasks
+from gpubench.workflows.run.rounds import Finished, measure_rounds
 from gpubench.workflows.work import Stored, Work, case_ids
 
 # How far back a case is looked for. Only one that is new, or long unmeasured, goes that far.

@@ -16,8 +16,8 @@ from gpubench.model.machine import DeviceInfo, Machine
 from gpubench.model.progress import Progress
 from gpubench.model.tuning import Metric, Ranking, Trial, Tuning, TuningOutcome
 from gpubench.workflows import cards
-from gpubench.workflows.contests import Contest, against_vendor, head_to_head
 from gpubench.workflows.project import Project
+from gpubench.workflows.tune.contests import Contest, against_vendor, head_to_head
 
 T = TypeVar("T")
 

@@ -1,0 +1,1 @@
+"""`gate`, `bisect` and `compare`: one commit against another."""

@@ -1,0 +1,1 @@
+"""`regressions`, `publish` and `ack`: the stored history, judged."""

@@ -1,0 +1,1 @@
+"""`run`: what is missing at which commit, on which card, here or on a cluster."""

@@ -1,6 +1,0 @@
-"""`run --slurm`: cuts a run into jobs, and sees each through to its end."""
-
-from gpubench.workflows.slurm.dispatch import Layout, run_on_slurm
-from gpubench.workflows.slurm.scheduler import Resources
-
-__all__ = ["Layout", "Resources", "run_on_slurm"]

@@ -1,0 +1,1 @@
+"""`tune`: the best candidate for each problem."""
