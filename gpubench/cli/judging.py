@@ -11,8 +11,8 @@ import click
 from gpubench.cli import options
 from gpubench.cli.console import console, notice
 from gpubench.cli.exit_status import ExitStatus
-from gpubench.model.comparison import Comparison
 from gpubench.model.errors import CannotMeasure, InputError
+from gpubench.model.outcomes.comparison import Comparison
 from gpubench.report.comparison import junit, markdown, page, record, terminal, words
 from gpubench.store.files import save_output
 from gpubench.suite import values

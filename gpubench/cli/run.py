@@ -12,7 +12,7 @@ from gpubench.cli import options
 from gpubench.cli.console import console, notice, print_json, progress_bar
 from gpubench.cli.exit_status import ExitStatus
 from gpubench.model.errors import CannotMeasure, InputError
-from gpubench.model.readings import RunOutcome
+from gpubench.model.outcomes.readings import RunOutcome
 from gpubench.report import run as report
 from gpubench.workflows.project import Project
 from gpubench.workflows.run.backlog import RunRequest, Shard

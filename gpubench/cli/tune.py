@@ -6,7 +6,7 @@ from gpubench.cli import options
 from gpubench.cli.console import console, notice, print_json, progress_bar
 from gpubench.cli.exit_status import ExitStatus
 from gpubench.model.errors import CannotMeasure, InputError
-from gpubench.model.tuning import Metric
+from gpubench.model.outcomes.tuning import Metric
 from gpubench.report import tuning as report
 from gpubench.suite import suite_text
 from gpubench.workflows.project import Project

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from rich.console import RenderableType
 from rich.text import Text
 
-from gpubench.model.bisection import Bisection, Culprit
-from gpubench.model.comparison import CaseComparison
+from gpubench.model.outcomes.bisection import Bisection, Culprit
+from gpubench.model.outcomes.comparison import CaseComparison
 from gpubench.model.results import Commit
 from gpubench.model.wording import counted
 from gpubench.report.comparison import words

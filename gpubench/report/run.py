@@ -11,7 +11,7 @@ from rich.text import Text
 from gpubench.model.cards import Card
 from gpubench.model.machine import Machine
 from gpubench.model.metrics import Rates, Summary, rates
-from gpubench.model.readings import Reading, RunOutcome
+from gpubench.model.outcomes.readings import Reading, RunOutcome
 from gpubench.model.units import format_figure, format_seconds
 from gpubench.model.wording import abridged, printable, some
 

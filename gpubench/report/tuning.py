@@ -12,7 +12,7 @@ from rich.text import Text
 from gpubench.model.cards import Card
 from gpubench.model.case import format_parameter
 from gpubench.model.metrics import rates, summarize
-from gpubench.model.tuning import Ranking, Trial, Tuning, TuningOutcome
+from gpubench.model.outcomes.tuning import Ranking, Trial, Tuning, TuningOutcome
 from gpubench.model.units import format_figure, format_seconds
 from gpubench.model.wording import printable
 

@@ -6,8 +6,8 @@ from rich.cells import cell_len
 from gpubench.model.cards import Card
 from gpubench.model.gemm import Gemm
 from gpubench.model.machine import Machine
+from gpubench.model.outcomes.readings import Reading, RunOutcome
 from gpubench.model.problems import Memory
-from gpubench.model.readings import Reading, RunOutcome
 from gpubench.model.results import Commit, Measurement, Round
 from gpubench.report.run import as_json, as_text
 

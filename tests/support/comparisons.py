@@ -5,9 +5,9 @@ from statistics import median
 
 from gpubench.analysis.comparison.verdicts import Evidence, judge
 from gpubench.model.cards import find_card
-from gpubench.model.comparison import Comparison
 from gpubench.model.gemm import Gemm
 from gpubench.model.machine import Machine
+from gpubench.model.outcomes.comparison import Comparison
 from gpubench.model.results import Commit, Measurement, Round
 
 BASE, HEAD = Commit("a" * 40, 0, "The base"), Commit("b" * 40, 1, "The head")

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from gpubench.model.comparison import CaseComparison
+from gpubench.model.outcomes.comparison import CaseComparison
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from statistics import median
 
 from gpubench.analysis.comparison.rule import LOOKS, pairs_needed, rounds_to_see_modes
 from gpubench.analysis.comparison.verdicts import MACHINE_MOVED
-from gpubench.model.comparison import CaseComparison
+from gpubench.model.outcomes.comparison import CaseComparison
 from gpubench.model.results import Commit
 from gpubench.model.wording import counted
 

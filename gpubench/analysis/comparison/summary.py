@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from statistics import geometric_mean
 
 from gpubench.analysis.shapes import ShapeGroup, summarize_shapes, workload_ratio
-from gpubench.model.comparison import CaseComparison, Comparison
+from gpubench.model.outcomes.comparison import CaseComparison, Comparison
 
 
 @dataclass(frozen=True)

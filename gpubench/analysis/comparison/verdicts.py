@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from gpubench.analysis.causes import what_changed
 from gpubench.analysis.comparison.rule import Estimate, paired_estimate, unpaired_estimate
-from gpubench.model.comparison import WORST_FIRST, CaseComparison
+from gpubench.model.outcomes.comparison import WORST_FIRST, CaseComparison
 from gpubench.model.results import FAULTS, Measurement, Verdict
 
 MACHINE_MOVED = "the machine moved"

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from gpubench.model.comparison import CaseComparison
+from gpubench.model.outcomes.comparison import CaseComparison
 from gpubench.model.results import Measurement
 from gpubench.model.units import format_seconds
 

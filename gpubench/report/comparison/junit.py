@@ -3,7 +3,7 @@
 from collections import defaultdict
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from gpubench.model.comparison import CaseComparison, Comparison
+from gpubench.model.outcomes.comparison import CaseComparison, Comparison
 from gpubench.model.wording import printable
 from gpubench.report.comparison import words
 

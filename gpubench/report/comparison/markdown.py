@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from gpubench.analysis.comparison import summary
-from gpubench.model.comparison import CaseComparison, Comparison
+from gpubench.model.outcomes.comparison import CaseComparison, Comparison
 from gpubench.model.wording import counted, some
 from gpubench.report.comparison import words
 

@@ -8,8 +8,8 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from gpubench.analysis.comparison import summary
 from gpubench.formats.results.records import summary_of
 from gpubench.model.cards import Card
-from gpubench.model.comparison import CaseComparison, Comparison
 from gpubench.model.metrics import rates
+from gpubench.model.outcomes.comparison import CaseComparison, Comparison
 from gpubench.model.results import Measurement
 from gpubench.model.units import format_figure, format_seconds
 from gpubench.model.wording import printable, some

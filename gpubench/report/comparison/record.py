@@ -5,7 +5,7 @@ from dataclasses import asdict
 from gpubench.analysis.comparison import summary
 from gpubench.formats.results.own_json import write_json
 from gpubench.formats.results.records import ResultSet
-from gpubench.model.comparison import CaseComparison, Comparison
+from gpubench.model.outcomes.comparison import CaseComparison, Comparison
 from gpubench.report.comparison import words
 
 

@@ -10,7 +10,7 @@ from rich.table import Column, Table
 from rich.text import Text
 
 from gpubench.analysis.comparison import summary
-from gpubench.model.comparison import Comparison
+from gpubench.model.outcomes.comparison import Comparison
 from gpubench.model.wording import abridged, some
 from gpubench.report.comparison import words
 from gpubench.report.comparison.words import Row

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from gpubench.analysis.comparison import summary
 from gpubench.analysis.comparison.summary import Total
 from gpubench.model.cards import Card
-from gpubench.model.comparison import WORST_FIRST, CaseComparison, Comparison
 from gpubench.model.metrics import rates
+from gpubench.model.outcomes.comparison import WORST_FIRST, CaseComparison, Comparison
 from gpubench.model.results import Measurement, Verdict
 from gpubench.model.units import format_figure, format_seconds
 from gpubench.model.wording import counted, printable

@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from gpubench.analysis.comparison.bisection import Search
-from gpubench.model.bisection import Bisection, Culprit
 from gpubench.model.command import Command
-from gpubench.model.comparison import CaseComparison, Comparison
 from gpubench.model.errors import CannotMeasure, InputError
+from gpubench.model.outcomes.bisection import Bisection, Culprit
+from gpubench.model.outcomes.comparison import CaseComparison, Comparison
 from gpubench.model.results import Commit
 from gpubench.workflows.comparison.gate import Gate
 from gpubench.workflows.project import Project

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from gpubench.analysis.comparison import notices
 from gpubench.analysis.comparison.verdicts import Evidence, judge
 from gpubench.model.case import DEFAULT_THRESHOLD, benchmark_of
-from gpubench.model.comparison import Comparison
 from gpubench.model.errors import CannotMeasure, InputError
 from gpubench.model.machine import Machine, machines_named
+from gpubench.model.outcomes.comparison import Comparison
 from gpubench.model.patterns import matching
 from gpubench.model.results import Commit
 from gpubench.workflows.commands import spread_failure

@@ -11,8 +11,8 @@ from gpubench.analysis.comparison.tally import Tally
 from gpubench.analysis.comparison.verdicts import judge
 from gpubench.measure.worker import survey
 from gpubench.model.case import DEFAULT_THRESHOLD, Case, benchmark_of
-from gpubench.model.comparison import Comparison
 from gpubench.model.machine import DeviceInfo
+from gpubench.model.outcomes.comparison import Comparison
 from gpubench.model.progress import Progress
 from gpubench.model.results import Commit
 from gpubench.model.wording import counted

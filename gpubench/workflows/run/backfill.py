@@ -5,7 +5,7 @@ from collections.abc import Generator, Mapping, Sequence
 from itertools import pairwise
 
 from gpubench.model.case import DEFAULT_THRESHOLD
-from gpubench.model.readings import Reading
+from gpubench.model.outcomes.readings import Reading
 from gpubench.workflows.work import Work, case_ids
 
 # Positions in the range, each with the work to measure there.

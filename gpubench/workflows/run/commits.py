@@ -9,8 +9,8 @@ from gpubench.model.case import Case
 from gpubench.model.command import Command
 from gpubench.model.errors import CannotMeasure
 from gpubench.model.machine import Machine
+from gpubench.model.outcomes.readings import Reading, RunOutcome
 from gpubench.model.progress import Progress
-from gpubench.model.readings import Reading, RunOutcome
 from gpubench.model.results import Commit, Measurement
 from gpubench.store.journal import combine
 from gpubench.workflows import cards

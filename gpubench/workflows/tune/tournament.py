@@ -13,8 +13,8 @@ from gpubench.measure.worker import Setup, Worker
 from gpubench.model.case import Case
 from gpubench.model.errors import CannotMeasure
 from gpubench.model.machine import DeviceInfo, Machine
+from gpubench.model.outcomes.tuning import Metric, Ranking, Trial, Tuning, TuningOutcome
 from gpubench.model.progress import Progress
-from gpubench.model.tuning import Metric, Ranking, Trial, Tuning, TuningOutcome
 from gpubench.workflows import cards
 from gpubench.workflows.project import Project
 from gpubench.workflows.tune.contests import Contest, against_vendor, head_to_head

@@ -5,8 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from gpubench.model.case import Case, KernelRef
+from gpubench.model.outcomes.readings import Reading
 from gpubench.model.problems import Memory
-from gpubench.model.readings import Reading
 from gpubench.model.results import Measurement, Round
 from gpubench.workflows.run.backfill import coarse_to_fine, toward_changes
 

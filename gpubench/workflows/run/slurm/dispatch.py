@@ -9,8 +9,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from gpubench.model.errors import CannotMeasure
+from gpubench.model.outcomes.readings import RunOutcome
 from gpubench.model.progress import Progress
-from gpubench.model.readings import RunOutcome
 from gpubench.model.results import Commit
 from gpubench.workflows.project import Project
 from gpubench.workflows.run.backlog import RunRequest

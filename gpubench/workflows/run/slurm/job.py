@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from gpubench.model.errors import GpubenchError
+from gpubench.model.outcomes.readings import RunOutcome
 from gpubench.model.progress import Progress
-from gpubench.model.readings import RunOutcome
 from gpubench.model.results import Commit
 from gpubench.repo import Config
 from gpubench.workflows.project import Project

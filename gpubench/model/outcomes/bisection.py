@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 
-from gpubench.model.comparison import CaseComparison, Comparison
+from gpubench.model.outcomes.comparison import CaseComparison, Comparison
 from gpubench.model.results import Commit
 
 

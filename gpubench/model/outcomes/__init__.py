@@ -1,0 +1,1 @@
+"""What a verb found, as its workflow hands it to its report."""
