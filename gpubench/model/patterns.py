@@ -13,8 +13,12 @@ def matching(patterns: Sequence[str], cases: Set[str]) -> set[str]:
         try:
             kept.update(filter(re.compile(pattern).search, cases))
         except re.error as error:
-            raise InputError(
-                f"--bench '{pattern}' is neither a case's id nor a regular expression ({error}); "
-                "write .* for any text"
-            ) from None
+            raise bad_pattern(pattern, error) from None
     return kept
+
+
+def bad_pattern(pattern: str, error: Exception) -> InputError:
+    return InputError(
+        f"--bench '{pattern}' is neither a case's id nor a regular expression ({error}); "
+        "write .* for any text"
+    )

@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from gpubench.model.case import Case, benchmark_of
-from gpubench.model.errors import InputError
+from gpubench.model.patterns import bad_pattern
 from gpubench.suite.benchmark import Benchmark
 
 MAX_CASES = 100_000  # in one run
@@ -86,10 +86,7 @@ def _regex(text: str, exact: bool, may_be_exact: bool) -> str:
     except (re.error, OverflowError, RecursionError) as error:
         if exact or may_be_exact:
             return literal
-        raise InputError(
-            f"--bench '{text}' is neither a case's id nor a regular expression ({error}); "
-            "write .* for any text"
-        ) from None
+        raise bad_pattern(text, error) from None
     return literal if exact else f"{text}|{literal}" if may_be_exact else text
 
 
