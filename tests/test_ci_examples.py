@@ -5,7 +5,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from ruamel.yaml import YAML
+import yaml
 
 from gpubench.report.comparison.markdown import MARKER
 
@@ -22,7 +22,7 @@ esac
 
 
 def load(name):
-    return YAML(typ="safe").load(EXAMPLES / name)
+    return yaml.safe_load((EXAMPLES / name).read_text())
 
 
 def executable(path, text):
@@ -44,8 +44,9 @@ def test_actionlint_accepts_the_workflows():
 
 def test_the_workflow_that_runs_a_forks_code_cannot_write_and_the_one_that_writes_runs_none():
     gate, comment = load("github/gpubench-gate.yml"), load("github/gpubench-comment.yml")
-    assert (list(gate["on"]), gate["permissions"]) == (["pull_request"], {"contents": "read"})
-    assert comment["on"]["workflow_run"]["workflows"] == [gate["name"]]
+    # YAML 1.1 reads the key `on` as true.
+    assert (list(gate[True]), gate["permissions"]) == (["pull_request"], {"contents": "read"})
+    assert comment[True]["workflow_run"]["workflows"] == [gate["name"]]
     assert not any("uses" in step for step in comment["jobs"]["comment"]["steps"])
     steps = gate["jobs"]["gate"]["steps"] + comment["jobs"]["comment"]["steps"]
     assert not any("${{" in step.get("run", "") for step in steps)

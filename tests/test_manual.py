@@ -118,6 +118,8 @@ def prepare(page, folder, request):
         write(folder, {"benchmarks/suite.yaml": ONE_CASE})  # tests/test_kernel_examples.py runs the real ones
     else:
         shutil.copytree(request.getfixturevalue("measured"), folder)
+    if page.name == "README.md":  # its `init` must have something to write
+        shell("git rm -q asv.conf.json && git commit -qm 'Start without gpubench'", folder)
     if page.name in ("README.md", "run.md", "history.md"):  # their `run` starts the history
         shutil.rmtree(folder / "results")
     elif page.name == "asv.md":  # asv starts a process for every case

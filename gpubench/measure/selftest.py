@@ -27,7 +27,7 @@ _FNUZ = ".*/gfx942"
 
 
 @dataclass(frozen=True)
-class Check:
+class SelfCheck:
     case: Case
     required_on: str  # any other device may call the case unsupported
 
@@ -44,11 +44,11 @@ def setup_for(backend: Backend, card_uuid: str | None = None, card: Card | None 
     return Setup(backend, _KERNELS, _KERNELS, (), card_uuid, card or Card())
 
 
-def checks() -> list[Check]:
+def checks() -> list[SelfCheck]:
     return [*_memory(), *_runtime(), *_blas(), *_blaslt(), *_own_kernels(), *_methods()]
 
 
-def probes() -> dict[str, Check]:
+def probes() -> dict[str, SelfCheck]:
     """One case for each library that a back end needs."""
     return {
         "driver": _check("memcpy", Memory("copy", 4096), _ALL),
@@ -58,21 +58,23 @@ def probes() -> dict[str, Check]:
     }
 
 
-def timer_checks(info: DeviceInfo) -> list[Check]:
+def timer_checks(info: DeviceInfo) -> list[SelfCheck]:
     """One copy, large enough that every timer should give about the same time."""
     problem = Memory("copy", info.compute_units * 2 * MIB)
     methods = (Method(timer=timer, samples=3) for timer in ("graph", "batch", "host"))
     return [_check("stream.py", problem, _GPUS, method) for method in methods]
 
 
-def _check(kernel: str, problem: Problem, required_on: str, method: Method = _QUICK, **params: int) -> Check:
+def _check(
+    kernel: str, problem: Problem, required_on: str, method: Method = _QUICK, **params: int
+) -> SelfCheck:
     name = kernel.removesuffix(".py")
     case = Case(name, problem, KernelRef(kernel), tuple(params.items()), method, timeout_s=_TIMEOUT_S)
-    return Check(case, required_on)
+    return SelfCheck(case, required_on)
 
 
-def _memory() -> Iterator[Check]:
-    def copy(required_on: str, **fields: Any) -> Check:
+def _memory() -> Iterator[SelfCheck]:
+    def copy(required_on: str, **fields: Any) -> SelfCheck:
         return _check("memcpy", Memory("copy", 12_288, **fields), required_on)
 
     yield copy(_ALL)
@@ -89,14 +91,14 @@ def _memory() -> Iterator[Check]:
     yield _check("memset", Memory("memset", 4100, dtype="u32", blocking=True), _GPUS)
 
 
-def _runtime() -> Iterator[Check]:
+def _runtime() -> Iterator[SelfCheck]:
     for call in ("launch", "launch_wait", "event_create", "event_record", "stream_create", "stream_wait"):
         yield _check("runtime", Runtime(call), _GPUS)
     yield _check("runtime", Runtime("allocate", 4096), _GPUS)
 
 
-def _blas() -> Iterator[Check]:
-    def gemm(required_on: str, **fields: Any) -> Check:
+def _blas() -> Iterator[SelfCheck]:
+    def gemm(required_on: str, **fields: Any) -> SelfCheck:
         return _check("blas", Gemm(36, 20, 52, **fields), required_on)
 
     for dtype, trans in (("f64", "NN"), ("f32", "NT"), ("f16", "TT"), ("bf16", "NN"), ("i8", "TN")):
@@ -107,8 +109,8 @@ def _blas() -> Iterator[Check]:
     yield gemm(_ALL, batch=3, lda=40, ldb=56, ldd=44, stride_a=2100, stride_b=0)
 
 
-def _blaslt() -> Iterator[Check]:
-    def gemm(required_on: str, method: Method = _QUICK, **fields: Any) -> Check:
+def _blaslt() -> Iterator[SelfCheck]:
+    def gemm(required_on: str, method: Method = _QUICK, **fields: Any) -> SelfCheck:
         return _check("blaslt", Gemm(64, 48, 96, **{"dtype": "f16", **fields}), required_on, method)
 
     graph = replace(_QUICK, timer="graph")
@@ -131,7 +133,7 @@ def _blaslt() -> Iterator[Check]:
         yield gemm(amax_on, dtype=fp8, trans="TN", d_type=fp8, scales="abd", amax=True)
 
 
-def _own_kernels() -> Iterator[Check]:
+def _own_kernels() -> Iterator[SelfCheck]:
     yield _check("stream.py", Memory("triad", 40_004), _GPUS)
     yield _check("stream.py", Memory("dot", 40_008, dtype="f64"), _GPUS)
     yield _check("tiled.py", Gemm(136, 72, 88, dtype="f16", trans="TN"), _GPUS)
@@ -139,7 +141,7 @@ def _own_kernels() -> Iterator[Check]:
     yield _check("stream_k.py", Gemm(72, 40, 400, dtype="bf16"), _GPUS)
 
 
-def _methods() -> Iterator[Check]:
+def _methods() -> Iterator[SelfCheck]:
     problem = Gemm(32, 24, 40, dtype="f16")
     for timer in ("graph", "batch"):
         yield _check("blas", problem, _GPUS, replace(_QUICK, timer=timer, cache="cold", reference="gpu"))

@@ -77,5 +77,6 @@ def test_a_faulty_source_kernel_costs_only_its_own_case(backend, tmp_path):
     assert {status: measurement.status for status, measurement in found.items()} == {s: s for s in bodies}, (
         found
     )
+    assert "standard arguments" in found["wrong"].reason
     assert "undeclared" in found["build_failed"].reason
     assert "build_failed.hip" in found["build_failed"].reason
