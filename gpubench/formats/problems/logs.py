@@ -1,7 +1,9 @@
 """Logs with one call per line, as a bench command or a YAML mapping, among any other output."""
 
+import gc
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 
 from gpubench.formats.problems.bench_commands import Stencils, find_commands, read_command, without_digits
 from gpubench.formats.problems.bench_yaml import read_line
@@ -17,6 +19,19 @@ _MAX_CACHED_LINES = 20_000
 _MAX_STATEMENT_LINES = 200
 
 
+@contextmanager
+def _without_collection() -> Iterator[None]:
+    """Entries hold no cycles, and searching a million of them for some takes a fifth of the time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+@_without_collection()
 def read_log(lines: Iterable[str], name: str, tally: CallTally) -> None:
     known: dict[str, list[Call]] = {}  # most lines of a log are repeats
     stencils = Stencils()
