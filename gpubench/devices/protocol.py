@@ -56,9 +56,7 @@ class Compiler(Protocol):
     def version(self) -> str:
         """The compiler's name and version."""
 
-    def compile(
-        self, source: str, name: str, architecture: str, options: Sequence[str], include: Sequence[Path]
-    ) -> bytes:
+    def compile(self, source: str, name: str, architecture: str, include: Sequence[Path]) -> bytes:
         """C++17 to a loadable binary. Raises CompileError with the log."""
 
 

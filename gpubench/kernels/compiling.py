@@ -41,12 +41,12 @@ def compile_source(compiler: Compiler, architecture: str, source: Source) -> byt
     text = f'{_PRELUDE.read_text()}{source.defines}#line 1 "{source.path.name}"\n{body}'
     headers = _headers(source)
     if headers is None:
-        return compiler.compile(text, source.path.name, architecture, (), source.include)
+        return compiler.compile(text, source.path.name, architecture, source.include)
     key = hashlib.sha256(repr((compiler.version, architecture, text, headers)).encode()).hexdigest()
     cached = user_cache_path("gpubench") / "kernels" / key
     with suppress(OSError):
         return cached.read_bytes()
-    binary = compiler.compile(text, source.path.name, architecture, (), source.include)
+    binary = compiler.compile(text, source.path.name, architecture, source.include)
     with suppress(OSError):  # a full or read-only cache only costs time
         cached.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.NamedTemporaryFile(dir=cached.parent, delete=False) as partial:

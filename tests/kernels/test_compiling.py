@@ -7,7 +7,7 @@ class CountingCompiler:
     version = "counting 1"
     calls = 0
 
-    def compile(self, source, name, architecture, options, include):
+    def compile(self, source, name, architecture, include):
         self.calls += 1
         return f"binary {self.calls}".encode()
 

@@ -53,7 +53,7 @@ def device():
 
 @cache
 def module(device):
-    return device.load(device.compiler.compile(SOURCE, "probe.hip", "gfx942", (), ()))
+    return device.load(device.compiler.compile(SOURCE, "probe.hip", "gfx942", ()))
 
 
 def run(device, name, blocks, threads, *values, shared_bytes=0):
@@ -90,9 +90,9 @@ def test_mfma_has_amds_lane_layout(device, dtype, size, depth):
 @on_device
 def test_rdna_has_no_mfma_and_a_binary_suits_one_architecture(device):
     with pytest.raises(CompileError, match="mfma"):
-        device.compiler.compile(SOURCE, "probe.hip", "gfx1100", (), ())
+        device.compiler.compile(SOURCE, "probe.hip", "gfx1100", ())
     with pytest.raises(DeviceError, match="hipErrorNoBinaryForGpu"):
-        device.load(device.compiler.compile("", "empty.hip", "gfx1100", (), ()))
+        device.load(device.compiler.compile("", "empty.hip", "gfx1100", ()))
 
 
 @on_device

@@ -52,12 +52,12 @@ class Clang:
         self._header = folder / "hiprtc_runtime.h"
         self._header.write_bytes(header + b"\n" + _WORK_ITEMS.encode())
 
-    def compile(self, source, name, architecture, options, include):
+    def compile(self, source, name, architecture, include):
         command = [
             self._clang, "-x", "hip", "-std=c++17", "-O3", "-w", f"--offload-arch={architecture}",
             "--offload-device-only", "--no-gpu-bundle-output", "-nogpuinc", "-nogpulib", "-nostdinc",
             "-D__HIPCC_RTC__", "-D__AMDGCN_WAVEFRONT_SIZE=64", "-include", self._header,
-            *options, *(f"-I{folder}" for folder in include),
+            *(f"-I{folder}" for folder in include),
             "-S", "-o", "-", "-",
         ]  # fmt: skip
         done = subprocess.run(command, input=source.encode(), capture_output=True)

@@ -17,13 +17,11 @@ class Nvrtc:
         major, minor = call(nvrtc.nvrtcVersion)
         return f"NVRTC {major}.{minor}"
 
-    def compile(
-        self, source: str, name: str, architecture: str, options: Sequence[str], include: Sequence[Path]
-    ) -> bytes:
+    def compile(self, source: str, name: str, architecture: str, include: Sequence[Path]) -> bytes:
         # Hopper's own instructions need the "a" target, and the binary is only ever for this card.
         target = "sm_90a" if architecture == "sm_90" else architecture
         folders = [*include, *filter(None, map(find_nvidia_header_directory, ("cudart", "cccl")))]
-        flags = [f"-arch={target}", "-std=c++17", "-default-device", *options, *(f"-I{f}" for f in folders)]
+        flags = [f"-arch={target}", "-std=c++17", "-default-device", *(f"-I{f}" for f in folders)]
         program = call(nvrtc.nvrtcCreateProgram, source.encode(), name.encode(), 0, [], [])
         try:
             (status,) = nvrtc.nvrtcCompileProgram(program, len(flags), [flag.encode() for flag in flags])

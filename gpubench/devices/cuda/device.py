@@ -5,7 +5,7 @@ from __future__ import annotations
 import ctypes
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -17,7 +17,7 @@ from gpubench.devices.cuda.cards import describe, visible_cards
 from gpubench.devices.cuda.compiler import Nvrtc
 from gpubench.devices.cuda.telemetry import Nvml
 from gpubench.devices.protocol import Argument, BlasLibrary, Dimensions, Function, VendorGemm
-from gpubench.model.errors import Unsupported
+from gpubench.model.errors import DeviceError, Unsupported
 from gpubench.model.gemm import Gemm
 from gpubench.model.problems import MemoryKind
 from gpubench.model.results import Notes
@@ -155,7 +155,8 @@ class CudaDevice:
         try:
             enqueue()
         except BaseException:
-            driver.cuStreamEndCapture(self.stream)
+            with suppress(DeviceError):  # a spoiled capture ends, but gives no graph
+                call(driver.cuGraphDestroy, call(driver.cuStreamEndCapture, self.stream))
             raise
         graph = call(driver.cuStreamEndCapture, self.stream)
         try:

@@ -19,11 +19,9 @@ class Hiprtc:
         # hiprtcVersion says 9.0 in every release.
         return f"hiprtc of {hip_version()}"
 
-    def compile(
-        self, source: str, name: str, architecture: str, options: Sequence[str], include: Sequence[Path]
-    ) -> bytes:
+    def compile(self, source: str, name: str, architecture: str, include: Sequence[Path]) -> bytes:
         folders = [*include, Path(os.environ.get("ROCM_PATH", "/opt/rocm"), "include")]
-        flags = [f"--offload-arch={architecture}", "-std=c++17", *options, *(f"-I{f}" for f in folders)]
+        flags = [f"--offload-arch={architecture}", "-std=c++17", *(f"-I{f}" for f in folders)]
         # hip-python keeps every `bytes` argument for ever, and a bytearray only for the call.
         text = bytearray(source.encode() + b"\0")
         program = call(hiprtc.hiprtcCreateProgram, text, name.encode(), 0, [], [])

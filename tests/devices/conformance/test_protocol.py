@@ -66,9 +66,9 @@ def gpu_only(device):
         pytest.skip("the CPU has no kernels, events or graphs")
 
 
-def compiled(device, source, options=(), include=()):
+def compiled(device, source, include=()):
     gpu_only(device)
-    return device.compiler.compile(source, "probe.hip", device.info.architecture, options, include)
+    return device.compiler.compile(source, "probe.hip", device.info.architecture, include)
 
 
 @cache
@@ -218,14 +218,14 @@ def test_a_compile_error_holds_the_file_the_line_and_the_cause(device):
 
 
 @on_device
-def test_options_and_include_folders_reach_a_compiler_used_from_several_threads(device, tmp_path):
+def test_include_folders_reach_a_compiler_used_from_several_threads(device, tmp_path):
     gpu_only(device)
     (tmp_path / "with space").mkdir()
     (tmp_path / "with space" / "base.h").write_text("#define BASE 40\n")
     source = '#include "base.h"\nextern "C" __global__ void answer(int* out) { *out = BASE + MORE; }'
     with ThreadPoolExecutor() as pool:
         binaries = list(
-            pool.map(lambda n: compiled(device, source, [f"-DMORE={n}"], [tmp_path / "with space"]), (1, 2))
+            pool.map(lambda n: compiled(device, source.replace("MORE", n), [tmp_path / "with space"]), "12")
         )
     with Arena(device) as arena:
         out = arena.allocate(4)

@@ -97,7 +97,7 @@ def test_a_librarys_refusal_is_unsupported_and_not_a_crash(device, failure):
 @on_device
 def test_a_compiler_that_fails_with_no_log_still_gives_a_cause(device):
     with posing(fail="hiprtcCompileProgram=11"), pytest.raises(CompileError, match="HIPRTC_ERROR_INTERNAL"):
-        device.compiler.compile("", "empty.hip", "gfx942", (), ())
+        device.compiler.compile("", "empty.hip", "gfx942", ())
 
 
 @pytest.mark.parametrize(
