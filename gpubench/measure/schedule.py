@@ -33,6 +33,11 @@ def plan_schedule(workload: Workload, method: Method, info: DeviceInfo, most_lau
     if not _set_bytes(workload) or method.cache == "warm":
         return Schedule(method.launches or launches, method.rotation or 1, evict=False)
     needed = _sets_needed(workload, info)
+    if needed == 1 and info.card.cache_bytes:
+        # However large a lone set is, each launch leaves the end of it in the cache for the next.
+        if launches == 1 and not (method.launches or method.rotation):
+            return Schedule(1, 1, evict=True)
+        needed = 2
     rotation = method.rotation or min(needed, method.launches or most_launches)
     if method.launches or method.rotation:
         launches = method.launches or max(launches, min(rotation, most_launches))

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from gpubench.devices.cpu import list_devices
-from gpubench.measure.schedule import plan_schedule, shorten
+from gpubench.measure.schedule import Schedule, plan_schedule, shorten
 from gpubench.measure.workloads.memory import MemoryWorkload
 from gpubench.model.cards import find_card
 from gpubench.model.case import Method
@@ -27,12 +27,17 @@ def test_a_cold_launch_never_finds_its_buffers_in_the_cache(size_units, most_lau
         if plan.evict:
             assert plan.launches <= plan.rotation
         else:
+            assert plan.rotation >= 2
             assert plan.rotation * 2 * size_bytes >= 3 * 50 * MIB
             assert plan.launches % plan.rotation == 0
 
 
 def test_rotation_covers_the_cache_that_the_runtime_does_not_report():
     assert schedule(8 * MIB, card="AMD Instinct MI300X").rotation == 48
+
+
+def test_a_problem_that_fills_a_sample_by_itself_needs_no_second_set():
+    assert schedule(20_000 * MIB) == Schedule(launches=1, rotation=1, evict=True)
 
 
 def test_a_warm_cache_has_one_set():
