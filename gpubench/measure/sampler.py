@@ -24,10 +24,9 @@ _TRIAL_LAUNCHES = 8  # the quickest counts, so that a hiccup cannot shorten a fa
 # A burst leaves the card idle for this many times as long as it worked, which keeps it off its power limit.
 _IDLE_RATIO = 2
 _LONGEST_IDLE_S = 0.25
-# A sustained load has settled when two windows in a row agree. A cool H200 holds its full clock for over a
-# second before the power limit acts, so earlier agreement means nothing.
-_SETTLE_WINDOW_S, _SETTLE_AGREEMENT = 0.5, 0.01
-_FEWEST_WINDOWS, _MOST_WINDOWS = 5, 12
+_WINDOW_S = 0.5
+_HEATING_WINDOWS = 4  # a cool H200 holds its full clock for over a second before the power limit acts
+_SETTLE_AGREEMENT, _MOST_SETTLING_WINDOWS = 0.01, 8  # between two windows in a row
 _SHORTEST_REST_S, _LONGEST_REST_S = 0.25, 0.5
 
 
@@ -125,17 +124,23 @@ class Sampler:
             return False
         return True
 
+    def heat(self) -> float:
+        """Runs without a pause until the power limit has had time to act. Returns the time reached."""
+        return [self._window() for _ in range(_HEATING_WINDOWS)][-1]
+
     def settle(self) -> None:
-        """Runs without a pause until the time has stopped changing."""
-        previous_s = 0.0
-        for windows in range(1, _MOST_WINDOWS + 1):
-            end_s, window = self._device.clock_s() + _SETTLE_WINDOW_S, [self.sample()]
-            while self._device.clock_s() < end_s:
-                window.append(self.sample())
-            level_s = statistics.median(window)
-            if windows >= _FEWEST_WINDOWS and abs(level_s - previous_s) <= _SETTLE_AGREEMENT * level_s:
+        """Heats the card, and goes on until the time has stopped changing."""
+        level_s = self.heat()
+        for _ in range(_MOST_SETTLING_WINDOWS):
+            previous_s, level_s = level_s, self._window()
+            if abs(level_s - previous_s) <= _SETTLE_AGREEMENT * level_s:
                 return
-            previous_s = level_s
+
+    def _window(self) -> float:
+        end_s, samples_s = self._device.clock_s() + _WINDOW_S, [self.sample()]
+        while self._device.clock_s() < end_s:
+            samples_s.append(self.sample())
+        return statistics.median(samples_s)
 
     def _evictor(self, arena: Arena) -> Callable[[], None]:
         if not self.schedule.evict:

@@ -53,7 +53,7 @@ class Session:
     def info(self) -> DeviceInfo:
         return self._device.info
 
-    def prepare(self, case: Case, verify: bool, settle: bool = True) -> None:
+    def prepare(self, case: Case, verify: bool) -> None:
         self.release()
         self._case, self._started_at = case, time.time()
         self._samples_s: list[float] = []
@@ -69,8 +69,9 @@ class Session:
             rest(self._device, self._device.clock_s() - started_s)
         self._sampler = Sampler(self._arena, launch, self._fill(workload), case.method, timer, self._schedule)
         self._loader.refuse_strays(case)  # again, since some imports happen only at the first launch
-        if settle and case.method.load == "sustained":
-            self._sampler.settle()
+
+    def heat(self) -> None:
+        self._sampler.heat()
 
     def sample(self, count: int) -> tuple[float, ...]:
         samples_s = [self._sampler.sample() for _ in range(count)]
@@ -95,6 +96,8 @@ class Session:
 
     def measure(self, case: Case, verify: bool) -> Measurement:
         self.prepare(case, verify)
+        if case.method.load == "sustained":
+            self._sampler.settle()
         self.sample(case.method.samples or _FEWEST_SAMPLES)
         launches = self._sampler.schedule.launches
         while not case.method.samples and len(self._samples_s) < _SAMPLES[case.method.load]:

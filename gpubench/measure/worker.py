@@ -64,13 +64,14 @@ class Worker:
             return Measurement(case.id, case.problem, failure.status, failure.reason, weight=case.weight)
         return measurement
 
-    def prepare(self, case: Case, verify: bool = True, *, settle: bool = True) -> None:
-        """With `sample` and `finish`, lets two workers take turns. Each raises CaseFailed.
-
-        A sustained load need not settle if the other worker is about to settle the card.
-        """
+    def prepare(self, case: Case, verify: bool = True) -> None:
+        """With `heat`, `sample` and `finish`, lets two workers take turns. Each raises CaseFailed."""
         self._begin(case)
-        self._call("prepare", case, verify, settle)
+        self._call("prepare", case, verify)
+
+    def heat(self) -> None:
+        """Brings the card under sustained load. Workers that take turns share its clock, settled or not."""
+        self._call("heat")
 
     def sample(self, count: int) -> tuple[float, ...]:
         samples_s: tuple[float, ...] = self._call("sample", count)

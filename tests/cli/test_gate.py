@@ -199,11 +199,11 @@ def test_on_a_gpu_a_pair_with_unequal_batches_is_measured_again(rig):
     assert (case["verdict"], case["ratio"], case["pairs"]) == ("same", 1, 4)
 
 
-def test_one_side_settles_a_sustained_load_for_both(rig):
+def test_one_side_heats_the_card_for_both(rig):
     rig.project.write({"benchmarks/suite.yaml": SUITE.replace("launches: 2", "load: sustained")})
     rig.edit("head")
     rig.gate("main")
-    assert rig.names("settle", f"{SMALL}/load=sustained") == ["head", "base"] * 2
+    assert rig.names("heat", f"{SMALL}/load=sustained") == ["head", "base"] * 2
 
 
 @pytest.mark.parametrize(("others", "warned"), [(1, False), (2, True)])

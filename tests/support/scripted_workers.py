@@ -81,14 +81,12 @@ class ScriptedWorker:
     def __exit__(self, *_):
         pass
 
-    def prepare(self, case, verify, settle):
+    def prepare(self, case, verify):
         self._case, self._verify = case, verify
         entries = self._script.get(case.id, 1e-5)
         entries = entries if isinstance(entries, list) else [entries]
         entry = entries[self._rig.names("prepare", case.id).count(self._script["name"]) % len(entries)]
         self._log("prepare")
-        if case.method.load == "sustained" and settle:
-            self._log("settle")
         if verify:
             self._log("verify")
         if isinstance(entry, str):
@@ -96,6 +94,12 @@ class ScriptedWorker:
         self._time_s, self._launches = (
             (entry["s"], entry["launches"]) if isinstance(entry, dict) else (entry, 9)
         )
+
+    def heat(self):
+        self._log("heat")
+
+    def compile_ahead(self, cases):
+        pass
 
     def sample(self, count):
         self._log("sample")

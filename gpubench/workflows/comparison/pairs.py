@@ -44,8 +44,11 @@ class _Contestant:
     result: Measurement | None = None
     samples_s: list[float] = field(default_factory=list)
 
-    def prepare(self, verify: bool, settles: bool = True) -> None:
-        self._step(lambda: self.worker.prepare(self.case, verify, settle=settles))
+    def prepare(self, verify: bool) -> None:
+        self._step(lambda: self.worker.prepare(self.case, verify))
+
+    def heat(self) -> None:
+        self._step(self.worker.heat)
 
     def take_turn(self) -> None:
         self._step(lambda: self.samples_s.extend(self.worker.sample(1)))
@@ -131,17 +134,17 @@ class Duel:
     def _compete(self, contestants: Sequence[_Contestant], verify: bool, pool: ThreadPoolExecutor) -> None:
         """Samples in ABBA order, so that a steady drift favours neither side."""
         case = contestants[0].case
-        # Two sides on a CPU compete for its cores, and two sustained loads never settle.
-        is_unsteady = self._device.backend == "cpu" or case.method.load == "sustained"
-        if is_unsteady or case.id in self._prepared_apart:
+        is_cpu, is_sustained = self._device.backend == "cpu", case.method.load == "sustained"
+        if is_cpu or case.id in self._prepared_apart:  # two sides on a CPU compete for its cores
             for contestant in contestants:
-                # The load settles the card, not the process, so the last side does it for both.
-                contestant.prepare(verify, settles=contestant is contestants[-1])
+                contestant.prepare(verify)
         else:
             list(pool.map(lambda contestant: contestant.prepare(verify), contestants))
+        if is_sustained:
+            contestants[-1].heat()  # for both, since they share the card
         asked = case.method.samples
         deadline = time.monotonic() + _LONGEST_SAMPLING_S
-        for _ in range(0, asked or (_TURNS_IF_UNSTEADY if is_unsteady else _TURNS), 2):
+        for _ in range(0, asked or (_TURNS_IF_UNSTEADY if is_cpu or is_sustained else _TURNS), 2):
             for contestant in (*contestants, *reversed(contestants)):
                 contestant.take_turn()
             if not asked and time.monotonic() > deadline:
