@@ -88,7 +88,7 @@ def side_by_side(folder):
 
 def measure(cases):
     with Worker(Setup("cuda", ROOT, ROOT), share_inputs=True) as worker:
-        worker.precompile(cases)
+        worker.compile_ahead(cases)
         for case in cases:
             measurement = worker.measure(case)
             if measurement.status == "ok":

@@ -2,20 +2,17 @@
 
 import statistics
 import time
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
 from dataclasses import replace
 from functools import cache, partial
 
 from gpubench.devices import driver
 from gpubench.devices.memory import Arena
-from gpubench.devices.protocol import Gpu
 from gpubench.kernels.checkout import Checkout
-from gpubench.kernels.compiling import Source
 from gpubench.kernels.contract import Launch, Plan
 from gpubench.kernels.frameworks import release_memory
-from gpubench.kernels.loader import Loader, build
+from gpubench.kernels.loader import Loader
 from gpubench.kernels.operand import Operands
+from gpubench.kernels.precompiling import Precompiler
 from gpubench.measure.buffers import Buffers
 from gpubench.measure.sampler import Sampler, rest
 from gpubench.measure.schedule import plan_schedule
@@ -25,7 +22,6 @@ from gpubench.measure.worker_setup import Setup
 from gpubench.measure.workloads import workload_for
 from gpubench.measure.workloads.workload import Workload
 from gpubench.model.case import Case
-from gpubench.model.errors import CompileError
 from gpubench.model.machine import DeviceInfo
 from gpubench.model.metrics import why_implausible
 from gpubench.model.problems import Custom
@@ -44,6 +40,7 @@ class Session:
         self._device.info = replace(self._device.info, card=self._device.info.card.overridden_by(setup.card))
         self._loader = Loader(Checkout(setup.checkout, setup.project_root, setup.roots))
         self._loader.checkout.activate()
+        self._precompiler = Precompiler(self._device, self._loader)
         self._timer = cache(partial(make_timer, self._device))
         self._share_inputs = share_inputs
         self._arena = Arena(self._device)  # the case's
@@ -106,21 +103,11 @@ class Session:
             self.sample(1)
         return self.finish()
 
-    def precompile(self, cases: list[Case]) -> None:
-        """Stops each kernel's set-up at its first compilation, then does them all at once."""
-        wanted: dict[Source, Gpu] = {}
+    def start_compiling(self, case: Case) -> bool:
+        return self._precompiler.start(case)
 
-        def note(gpu: Gpu, source: Source) -> bytes:
-            wanted[source] = gpu
-            raise CompileError("postponed")
-
-        for case in cases:
-            # Whatever goes wrong here will go wrong again, and be reported, when the case is measured.
-            with suppress(Exception), Arena(self._device) as arena:
-                self._loader.plan(case, arena, note)
-        with ThreadPoolExecutor() as pool:
-            for source, gpu in wanted.items():
-                pool.submit(build, gpu, source)
+    def finish_compiling(self) -> None:
+        self._precompiler.wait()
 
     def release(self) -> None:
         """Raises if the device is past use, as after a bad memory access."""

@@ -3,14 +3,13 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import cached_property
-from itertools import groupby
 from pathlib import PurePath
 from types import TracebackType
 from typing import Any, Self
 
 from gpubench.measure.process import Process
 from gpubench.measure.worker_setup import Setup
-from gpubench.model.case import Backend, Case
+from gpubench.model.case import Backend, Case, KernelRef
 from gpubench.model.machine import DeviceInfo
 from gpubench.model.problems import Memory
 from gpubench.model.results import CaseFailed, Measurement, StrayCode
@@ -40,6 +39,7 @@ class Worker:
         self._folder = ""  # of the Python kernels that the process has imported
         self._timeout_s = 0.0
         self._is_source = False
+        self._uncompiled: dict[KernelRef | None, list[Case]] = {}
 
     def __enter__(self) -> Self:
         self._start()
@@ -82,16 +82,20 @@ class Worker:
         measurement: Measurement = self._call("finish")
         return measurement
 
-    def precompile(self, cases: Sequence[Case]) -> None:
-        """Fills the compile cache in parallel. Failures are left for each case to report."""
-        for _, group in groupby(sorted(cases, key=_python_folder), _python_folder):
-            together = list(group)
-            self._begin(together[0])
-            self._timeout_s = sum(case.timeout_s for case in together)
-            with suppress(CaseFailed):
-                self._call("precompile", together)
+    def compile_ahead(self, cases: Sequence[Case]) -> None:
+        """When the turn of one of these comes, it compiles in parallel with the others of its kernel."""
+        if self._setup.backend != "cpu":
+            for case in cases:
+                if not case.kernel.is_built_in:
+                    self._uncompiled.setdefault(_python_kernel(case), []).append(case)
 
     def _begin(self, case: Case) -> None:
+        if not case.kernel.is_built_in and len(group := self._uncompiled.pop(_python_kernel(case), [])) > 1:
+            self._suit_process(case)
+            self._precompile(group)
+        self._suit_process(case)
+
+    def _suit_process(self, case: Case) -> None:
         self._timeout_s = case.timeout_s
         self._is_source = not case.kernel.is_built_in and not _python_folder(case)
         needs_peer = isinstance(case.problem, Memory) and case.problem.direction == "peer"
@@ -103,6 +107,16 @@ class Worker:
             if self._folder not in ("", folder):
                 self._stop()
             self._folder = folder
+
+    def _precompile(self, cases: Sequence[Case]) -> None:
+        """Failures are left for each case to report."""
+        with suppress(CaseFailed):
+            for case in cases:
+                self._timeout_s = case.timeout_s
+                if not self._call("start_compiling", case):
+                    break
+            self._timeout_s = sum(case.timeout_s for case in cases)
+            self._call("finish_compiling")
 
     @cached_property
     def _neighbour(self) -> str | None:
@@ -134,6 +148,11 @@ class Worker:
         process, self._process, self._info, self._folder = self._process, None, None, ""
         if process:
             process.close()
+
+
+def _python_kernel(case: Case) -> KernelRef | None:
+    """Source files all compile together. Python code could affect other kernels, so it waits its turn."""
+    return case.kernel if _python_folder(case) else None
 
 
 def _python_folder(case: Case) -> str:

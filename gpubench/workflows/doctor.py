@@ -173,7 +173,7 @@ def _selftest(worker: Worker, progress: Progress) -> list[CheckOutcome]:
     timed = selftest.timer_checks(info)
     checks = [*selftest.checks(), *timed]
     progress.start("Checking the device", len(checks))
-    worker.precompile([check.case for check in checks if not check.case.kernel.is_built_in])
+    worker.compile_ahead([check.case for check in checks])
     outcomes = []
     for check in checks:
         measurement = worker.measure(check.case)

@@ -105,6 +105,7 @@ class Duel:
             workers = {side: stack.enter_context(Worker(self._sides[side].setup)) for side in order}
             for worker in workers.values():
                 _ = worker.info  # a process that is still starting would disturb the other
+                worker.compile_ahead(cases if verify else ())  # later pairs find the cache full
             for case in cases:
                 if not has_time():
                     return

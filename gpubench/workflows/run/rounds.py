@@ -69,6 +69,8 @@ def _rounds(
 def _round(tasks: Sequence[Task], device: DeviceInfo, setup: Setup, progress: Progress) -> Iterator[Finished]:
     if cases := [(task, task.work) for task in tasks if isinstance(task.work, Case)]:
         with Worker(setup) as worker:
+            # Only a first round verifies, and the later ones find the compile cache full.
+            worker.compile_ahead([case for task, case in cases if task.verify])
             for task, case in cases:
                 with cards.bus(case.problem, progress):
                     measurement = worker.measure(case, verify=task.verify)

@@ -89,7 +89,7 @@ class _Tournament:
 
     def _screen(self, setup: Setup, cases: Sequence[Case]) -> Generator[Trial, None, None]:
         with Worker(setup, share_inputs=True) as worker:
-            worker.precompile(cases)
+            worker.compile_ahead(cases)
             for case in cases:
                 yield self._measure(worker, case, verify=True)
 
@@ -101,7 +101,7 @@ class _Tournament:
             cases = [case for final in finals for case in final][:: -1 if number % 2 else 1]
             with Worker(setup, share_inputs=True) as worker:
                 if number == 0:
-                    worker.precompile(cases)
+                    worker.compile_ahead(cases)
                 for case in cases:
                     if (earlier := running.get(case.id)) and earlier.measurement.status != "ok":
                         self.progress.advance()

@@ -15,7 +15,7 @@ CARDS = [pytest.param("nvidia", marks=pytest.mark.gpu), pytest.param("amd", mark
 
 def failures(setup, cases):
     with Worker(setup) as worker:
-        worker.precompile(cases)
+        worker.compile_ahead(cases)
         measurements = [worker.measure(case) for case in cases]
     return {m.case: f"{m.status}: {m.reason}" for m in measurements if not m.verified}
 
