@@ -90,10 +90,7 @@ def command(
         )
         raise CannotMeasure(f"nothing to export: no case {cause}")
     if out and str(out) != "-":
-        try:
-            exporting.save(text, out, append=append, has_header=chosen.has_header)
-        except OSError as error:
-            raise CannotMeasure(f"cannot write {out}: {error.strerror}; name another with --out") from error
+        exporting.save(text, out, append=append, has_header=chosen.has_header)
     else:
         click.echo(text.encode(), nl=False)
 

@@ -11,10 +11,10 @@ import click
 from gpubench.cli import options
 from gpubench.cli.console import console, notice
 from gpubench.cli.exit_status import ExitStatus
-from gpubench.model.errors import CannotMeasure, InputError
+from gpubench.model.errors import CannotMeasure
 from gpubench.model.outcomes.comparison import Comparison
 from gpubench.report.comparison import junit, markdown, page, record, terminal, words
-from gpubench.store.files import save_output
+from gpubench.store.files import check_output, save_output
 from gpubench.suite import values
 
 _Command = TypeVar("_Command", bound=Callable[..., Any])
@@ -58,16 +58,8 @@ class Outputs:
     junit: Path | None
 
     def __post_init__(self) -> None:
-        """A path that cannot be written should fail before the measuring, not after."""
         for path in filter(None, (self.html, self.markdown, self.junit)):
-            try:
-                is_new = not path.exists()
-                path.parent.mkdir(parents=True, exist_ok=True)
-                path.open("ab").close()
-                if is_new:
-                    path.resolve().unlink()
-            except OSError as error:
-                raise InputError(f"cannot write {path}: {error.strerror}; name another file") from None
+            check_output(path)
 
     def deliver(self, comparison: Comparison, default_page: Path, commit_url: str | None) -> ExitStatus:
         if self.as_json:

@@ -8,11 +8,12 @@ from gpubench.cli.exit_status import ExitStatus
 from gpubench.model.errors import CannotMeasure, InputError
 from gpubench.model.outcomes.tuning import Metric
 from gpubench.report import tuning as report
+from gpubench.store.files import check_output, save_output
 from gpubench.suite import suite_text
 from gpubench.workflows.project import Project
 from gpubench.workflows.tune.tournament import TuneRequest, results_text, tune
 
-_OUTPUT = click.Path(dir_okay=False, writable=True, path_type=Path)
+_OUTPUT = click.Path(dir_okay=False, path_type=Path)
 
 
 @click.command("tune")
@@ -86,9 +87,9 @@ def command(
         for part in report.as_text(tuning):
             output.print(part)
     if save:
-        save.write_text(results_text(tuning), encoding="utf-8")
+        save_output(save, results_text(tuning).encode())
     if winners and tuning.winners:
-        winners.write_text(suite_text(tuning.winners, like=project.suite), encoding="utf-8")
+        save_output(winners, suite_text(tuning.winners, like=project.suite).encode())
         notice(f"Wrote the winners to {winners}. To track them, add its benchmarks to your suite.")
     if tuning.broken:
         ctx.exit(ExitStatus.REGRESSED)
@@ -104,10 +105,9 @@ def _check_outputs(project: Project, paths: dict[str, Path | None]) -> None:
     for flag, path in paths.items():
         if path is None:
             continue
-        if not path.parent.is_dir():
-            raise InputError(f"{flag} is {path}, but there is no folder {path.parent}; create it first")
         if path.resolve() in taken:
             raise InputError(
                 f"{flag} is {path}, which would overwrite {taken[path.resolve()]}; name another file"
             )
         taken[path.resolve()] = f"the file of {flag}"
+        check_output(path)

@@ -43,26 +43,50 @@ def writing(path: Path) -> Iterator[None]:
 
 def replace_atomically(path: Path, content: bytes) -> None:
     """A reader sees the old file or the new one, whole. Two writers of one path need the lock."""
-    partial = path.with_name(f".{path.name[:200]}.partial")  # so the next write removes what a kill left
     with writing(path):
-        try:
-            partial.unlink(missing_ok=True)
-            with partial.open("xb") as file:
-                file.write(content)
-                file.flush()
-                os.fsync(file.fileno())
-            partial.replace(path)
-        finally:
-            partial.unlink(missing_ok=True)
+        _replace(path, content)
 
 
 def save_output(path: Path, content: bytes) -> None:
     """Writes a file that the user named. A failure leaves it as it was."""
-    if path.exists() and not path.is_file():  # such as /dev/stdout, which must not be replaced
-        path.write_bytes(content)
-    else:
+    with _writing_output(path):
+        if path.exists() and not path.is_file():  # such as /dev/stdout, which must not be replaced
+            path.write_bytes(content)
+        else:
+            _replace(path.resolve(), content)
+
+
+def check_output(path: Path) -> None:
+    """A file that cannot be written should fail before the measuring, not after."""
+    with _writing_output(path):
+        is_new = not path.exists()
+        path.open("ab").close()
+        if is_new:
+            path.resolve().unlink()
+
+
+@contextmanager
+def _writing_output(path: Path) -> Iterator[None]:
+    try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        replace_atomically(path.resolve(), content)
+        yield
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        raise CannotMeasure(f"cannot write {path}: {error.strerror}; name another file") from None
+
+
+def _replace(path: Path, content: bytes) -> None:
+    partial = path.with_name(f".{path.name[:200]}.partial")  # so the next write removes what a kill left
+    try:
+        partial.unlink(missing_ok=True)
+        with partial.open("xb") as file:
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
 
 
 @contextmanager

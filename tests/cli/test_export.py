@@ -53,7 +53,7 @@ def test_a_file_named_json_gets_json(commits):
 def test_a_file_that_cannot_be_written_is_named_with_a_way_out(commits):
     done = run("export", "--out", "asv.conf.json/head.csv")
     assert done.exit_code == 3
-    assert "cannot write asv.conf.json/head.csv" in done.stderr and "--out" in done.stderr
+    assert "cannot write asv.conf.json/head.csv" in done.stderr and "name another file" in done.stderr
 
 
 def test_heads_results_are_the_default(commits):

@@ -158,12 +158,16 @@ def test_the_suite_sets_a_benchmarks_threshold_and_the_option_overrides_it(rig):
         ("--threshold", "2", "such as 2%"),
         ("--threshold", "-1%", "such as 2%"),
         ("--budget", "nan", "such as 90s"),
-        ("--html", "script.json/page.html", "name another file"),
     ],
 )
 def test_bad_usage_is_refused_before_any_measuring(rig, option, value, way_out):
     result = rig.run("gate", "main", option, value)
     assert (result.exit_code, way_out in result.stderr, rig.calls) == (2, True, [])
+
+
+def test_an_unwritable_output_is_refused_before_any_measuring(rig):
+    result = rig.run("gate", "main", "--html", "script.json/page.html")
+    assert (result.exit_code, "name another file" in result.stderr, rig.calls) == (3, True, [])
 
 
 def test_a_shallow_clone_is_told_how_to_fetch_the_base(rig, tmp_path, monkeypatch):

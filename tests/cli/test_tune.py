@@ -167,7 +167,7 @@ def test_head_to_head_compares_each_sides_best_and_lists_unpaired_problems(proje
     [
         (("--bench", "declines", *QUICK), 3, "each is unsupported"),
         (("--winners", "benchmarks/suite.yaml"), 2, "would overwrite the suite"),
-        (("--save", "nowhere/all.json"), 2, "there is no folder nowhere"),
+        (("--save", "asv.conf.json/all.json"), 3, "name another file"),
     ],
 )
 def test_a_request_that_cannot_be_met_says_why(project, arguments, status, message):
