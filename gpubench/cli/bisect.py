@@ -12,7 +12,7 @@ from gpubench.workflows.project import Project
 
 @click.command("bisect")
 @click.argument("good")
-@click.argument("bad")
+@click.argument("bad", required=False, metavar="BAD")
 @options.bench
 @judging.threshold
 @judging.budget
@@ -23,7 +23,7 @@ from gpubench.workflows.project import Project
 def command(
     ctx: click.Context,
     good: str,
-    bad: str,
+    bad: str | None,
     bench: tuple[str, ...],
     threshold: float | None,
     budget_s: float,
@@ -38,8 +38,9 @@ def command(
 
     \b
     Example:
-      gpubench bisect v1.0 main --bench gemm.mine/f16/TN/4096x16x4096
+      gpubench bisect v1.0..main --bench gemm.mine/f16/TN/4096x16x4096
     """
+    good, bad = options.two_ends(good, bad)
     project = Project.find(Path.cwd())
     commits = row_of_commits(project, good, bad)
     with progress_bar() as progress, cards_and_work(project, bench, gpus, progress) as (devices, work):

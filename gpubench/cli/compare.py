@@ -12,7 +12,7 @@ from gpubench.workflows.project import Project
 
 @click.command("compare")
 @click.argument("base")
-@click.argument("head")
+@click.argument("head", required=False, metavar="HEAD")
 @options.bench
 @judging.threshold
 @options.machine
@@ -23,7 +23,7 @@ def command(
     ctx: click.Context,
     /,
     base: str,
-    head: str,
+    head: str | None,
     bench: tuple[str, ...],
     threshold: float | None,
     machine: str | None,
@@ -37,8 +37,9 @@ def command(
     \b
     Examples:
       gpubench compare HEAD~1 HEAD
-      gpubench compare v1.0 main --bench f16 --html release.html
+      gpubench compare v1.0..main --bench f16 --html release.html
     """
+    base, head = options.two_ends(base, head)
     project = Project.find(Path.cwd(), results)
     comparison = compare_commits(project, base, head, machine, bench, threshold)
     page = project.reports_dir / f"compare-{comparison.base.short}-{comparison.head.short}.html"

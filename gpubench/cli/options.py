@@ -29,3 +29,13 @@ gpus = click.option(
     metavar="LIST",
     help="Split the cases among these cards: 'all', or indices such as 0,2.  [default: the first]",
 )
+
+
+def two_ends(first: str, second: str | None) -> tuple[str, str]:
+    """Two revisions, or one range as `run` takes it."""
+    if second is not None:
+        return first, second
+    start, dots, end = first.partition("..")
+    if not dots or end.startswith("."):
+        raise click.UsageError(f"'{first}' is not enough; give two revisions, or a range with two dots: A..B")
+    return start or "HEAD", end or "HEAD"

@@ -106,3 +106,13 @@ def test_stored_hashes_need_no_repository(rig, tmp_path, monkeypatch):
     assert verdicts(rig.run("compare", *hashes, "--results", "project/results", "--json")) == [
         ("copy/a", "slower")
     ]
+
+
+@pytest.mark.parametrize(
+    ("span", "status"), [("HEAD~1..HEAD", 1), ("HEAD~1..", 1), ("a...b", 2), ("HEAD", 2)]
+)
+def test_a_range_stands_for_its_two_ends(rig, span, status):
+    store(rig, "HEAD~1", case("copy/a"))
+    store(rig, "HEAD", case("copy/a", 1.1))
+    result = rig.run("compare", span)
+    assert (result.exit_code, "two dots" in result.stderr) == (status, status == 2)
