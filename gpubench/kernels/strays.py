@@ -43,11 +43,15 @@ class Strays:
         package = file_of(sys.modules.get(top))
         if package and package.is_relative_to(self._checkout):
             return True
+        is_installed = not {"site-packages", "dist-packages"}.isdisjoint(file.parts)
+        # What was built from the working tree has no twin in the checkout.
+        if (file in self._installed_from_project) if is_installed else self._is_in_working_tree(file):
+            return True
         depth = module.count(".") + 1 + (file.name == "__init__.py")
         twins = [twin for twin in self._files[file.name] if twin.parts[-depth:] == file.parts[-depth:]]
         if not twins:
             return False
-        if {"site-packages", "dist-packages"}.isdisjoint(file.parts):
+        if not is_installed:
             # Builds may copy the system's libraries.
             return bool(module) or file.is_relative_to(self._project_root)
         # A library may share a name with one of the project's files, as with kernels/triton.py.
@@ -55,6 +59,14 @@ class Strays:
         return file in self._installed_from_source or any(
             content and twin.read_bytes() == content for twin in twins
         )
+
+    def _is_in_working_tree(self, file: Path) -> bool:
+        """Environments and caches may lie there too."""
+        if not file.is_relative_to(self._project_root):
+            return False
+        prefixes = {Path(prefix).resolve() for prefix in (sys.prefix, sys.base_prefix)}
+        folders = file.parents[: len(file.relative_to(self._project_root).parts) - 1]
+        return not any(folder.name.startswith(".") or folder in prefixes for folder in folders)
 
     @cached_property
     def _files(self) -> dict[str, list[Path]]:
@@ -70,12 +82,22 @@ class Strays:
     @cached_property
     def _installed_from_source(self) -> set[Path]:
         """pip notes a folder or a git URL as dir_info or vcs_info, and a wheel as archive_info."""
-        return {
-            Path(str(file.locate())).resolve()
-            for one in distributions()
-            if any(key in (one.read_text("direct_url.json") or "") for key in ('"dir_info"', '"vcs_info"'))
-            for file in one.files or ()
-        }
+        return _installed_files('"dir_info"', '"vcs_info"')
+
+    @cached_property
+    def _installed_from_project(self) -> set[Path]:
+        url = self._project_root.as_uri()
+        return _installed_files(f'"{url}"', f'"{url}/')
+
+
+def _installed_files(*marks: str) -> set[Path]:
+    """Of the packages whose record of origin holds one of the marks."""
+    return {
+        Path(str(file.locate())).resolve()
+        for one in distributions()
+        if any(mark in (one.read_text("direct_url.json") or "") for mark in marks)
+        for file in one.files or ()
+    }
 
 
 def file_of(module: object) -> Path | None:

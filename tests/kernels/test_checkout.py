@@ -1,5 +1,6 @@
 """Kernels, and all they import, come from the commit, even when the project is installed too."""
 
+import json
 import os
 import shutil
 import subprocess
@@ -100,13 +101,21 @@ sys.meta_path.insert(0, Finder)
     )
 
 
-def test_a_shared_library_from_the_working_tree_is_refused(tmp_path, fake_device):
-    library = tmp_path / "working/build/libmine.so"
-    library.parent.mkdir(parents=True)
+@pytest.mark.parametrize(
+    ("folder", "status"),
+    [("working/build", "build_failed"), ("site-packages", "build_failed"), ("working/.cache", "ok")],
+)
+def test_a_library_built_from_the_working_tree_is_refused(tmp_path, installed, folder, status):
+    installed("site-packages")
+    origin = json.dumps({"dir_info": {}, "url": (tmp_path / "working").as_uri()})
+    record = {"METADATA": "Name: mine\n", "RECORD": "libmine.so,,\n", "direct_url.json": origin}
+    write(tmp_path / "site-packages/mine-1.dist-info", record)
+    library = tmp_path / folder / "libmine.so"
+    library.parent.mkdir(parents=True, exist_ok=True)
     subprocess.run(["g++", "-shared", "-xc", os.devnull, "-o", library], check=True)
     kernel = f"import ctypes\nctypes.CDLL({str(library)!r})\n{kernel_source()}"
-    refused = measure(write(tmp_path / "checkout", {"k.py": kernel, "build/libmine.so": ""}), "k.py")
-    assert (refused.status, "libmine.so was loaded from" in refused.reason) == ("build_failed", True)
+    found = measure(write(tmp_path / "checkout", {"k.py": kernel}), "k.py")
+    assert (found.status, "libmine.so was loaded from" in found.reason) == (status, status != "ok")
 
 
 def test_modules_of_one_name_in_two_folders_stay_apart(tmp_path, fake_device):
