@@ -83,6 +83,10 @@ class Repo:
             self.merge_base(start, end)  # or the range would stop, unnoticed, where the clone does
         return self._log("--first-parent", "--reverse", self._require(end), f"^{self._require(start)}")
 
+    def descendants(self, start: Commit, end: Commit) -> set[str]:
+        """The hashes of the commits that hold `start`, up to `end`."""
+        return set(git(self.root, "rev-list", "--ancestry-path", f"{start.hash}..{end.hash}").split())
+
     def first_parents(self, branch: str) -> list[Commit]:
         """Oldest first."""
         return self._log("--first-parent", "--reverse", self._require(branch))

@@ -25,7 +25,9 @@ def row_of_commits(project: Project, good: str, bad: str) -> list[Commit]:
     if (fork := repo.merge_base(good, bad)) != first:
         way_out = "name the older one first" if fork == last else f"start from their merge base, {fork.short}"
         raise InputError(f"'{good}' is not an ancestor of '{bad}'; {way_out}")
-    return [first, *repo.commits(f"{first.hash}..{last.hash}")]
+    # If GOOD was merged in, the first parents before that merge lack its changes, and would get the blame.
+    later = repo.descendants(first, last)
+    return [first, *(one for one in repo.commits(f"{first.hash}..{last.hash}") if one.hash in later)]
 
 
 def bisect(gate: Gate, commits: Sequence[Commit], work: Sequence[Work]) -> Bisection:
