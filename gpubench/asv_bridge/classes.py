@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from gpubench.measure.worker import Setup, Worker
+from gpubench.measure.worker_setup import IN_CHECKOUT_VARIABLE
 from gpubench.model.case import Case
 from gpubench.model.progress import Progress
 from gpubench.model.results import CaseFailed, Measurement
@@ -42,6 +43,8 @@ class RoundJob:
 @cache
 def asv_classes() -> dict[str, type]:
     """One class per benchmark of the suite. In benchmarks/__init__.py: `globals().update(asv_classes())`."""
+    if IN_CHECKOUT_VARIABLE in os.environ:
+        return {}  # a kernel in benchmarks/ imports that package, and its commit's suite must not matter
     if job_file := os.environ.get(JOB_VARIABLE):
         # Loading the project and the suite again would add a third of a second to every round.
         job: RoundJob = pickle.loads(Path(job_file).read_bytes())

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from gpubench.measure.tether import tethered
+from gpubench.measure.worker_setup import IN_CHECKOUT_VARIABLE
 from gpubench.model.errors import CannotMeasure
 from gpubench.model.results import CaseFailed
 
@@ -92,6 +93,7 @@ def _environment(checkout: Path | None) -> dict[str, str]:
     paths = filter(None, os.environ.get("PYTHONPATH", "").split(os.pathsep))
     variables = {**os.environ, "PYTHONPATH": os.pathsep.join(str(Path(path).absolute()) for path in paths)}
     if checkout:
+        variables[IN_CHECKOUT_VARIABLE] = "1"
         # PyTorch builds an extension in one folder per name, where two commits would share a binary.
         variables["TORCH_EXTENSIONS_DIR"] = str(checkout / ".torch_extensions")
     return variables

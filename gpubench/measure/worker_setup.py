@@ -6,6 +6,9 @@ from pathlib import Path
 from gpubench.model.cards import Card
 from gpubench.model.case import Backend
 
+# Set wherever a commit's code runs.
+IN_CHECKOUT_VARIABLE = "GPUBENCH_IN_CHECKOUT"
+
 
 @dataclass(frozen=True)
 class Setup:

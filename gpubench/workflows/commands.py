@@ -18,6 +18,7 @@ from gpubench.formats.results.records import Record, ResultSource
 from gpubench.formats.text import MAX_TEXT_BYTES, read_tail, read_text
 from gpubench.measure.tether import tethered
 from gpubench.measure.worker import survey
+from gpubench.measure.worker_setup import IN_CHECKOUT_VARIABLE
 from gpubench.model.case import benchmark_of
 from gpubench.model.command import Command
 from gpubench.model.errors import InputError
@@ -63,7 +64,7 @@ def spread_failure(measurements: Sequence[Measurement], known: Iterable[str]) ->
 
 
 def _environment(checkout: Path, device: DeviceInfo, roots: Sequence[str]) -> dict[str, str]:
-    variables = environment() | {"PWD": str(checkout)}
+    variables = environment() | {"PWD": str(checkout), IN_CHECKOUT_VARIABLE: "1"}
     # Otherwise a Python program would import the installed copy of the project at every commit.
     paths = [*(str(checkout / root) for root in roots), variables.get("PYTHONPATH")]
     variables["PYTHONPATH"] = os.pathsep.join(filter(None, paths))

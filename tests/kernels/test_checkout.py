@@ -158,3 +158,13 @@ def test_our_own_kernels_come_from_the_checkout_while_the_harness_stays(tmp_path
         + kernel_source("SECONDS"),
     }
     assert measure(write(checkout, files), "gpubench/kernels/tracked/k.py").time_s == pytest.approx(7e-6)
+
+
+def test_a_kernel_beside_the_asv_classes_does_not_load_its_commits_suite(tmp_path, fake_device):
+    files = {
+        "asv.conf.json": "{}",
+        "benchmarks/__init__.py": "import gpubench\nglobals().update(gpubench.asv_classes())",
+        "benchmarks/suite.yaml": "benchmarks: [{nmae: typo}]",
+        "benchmarks/k.py": kernel_source(),
+    }
+    assert measure(write(tmp_path / "checkout", files), "benchmarks/k.py").status == "ok"
