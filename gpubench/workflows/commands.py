@@ -1,12 +1,14 @@
 """`command:` benchmarks: the team's own program, run once per round and read like an imported file."""
 
+import fcntl
+import hashlib
 import os
 import shlex
 import signal
 import subprocess
 import time
-from collections.abc import Iterable, Sequence
-from contextlib import suppress
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
@@ -36,7 +38,7 @@ def run_command(
 ) -> list[Measurement]:
     """One round of each case. If the program fails, one failure under the benchmark's bare name."""
     started_at = time.time()
-    with TemporaryDirectory(prefix="gpubench-") as folder:
+    with TemporaryDirectory(prefix="gpubench-") as folder, _sole_writer(command, checkout):
         # Apart, since a warning in the middle of a JSON document would spoil it.
         logs = Path(folder, "stdout"), Path(folder, "stderr")
         try:
@@ -61,6 +63,18 @@ def spread_failure(measurements: Sequence[Measurement], known: Iterable[str]) ->
         )
         spread += [replace(one, case=case) for case in own if case != one.case] or [one]
     return spread
+
+
+@contextmanager
+def _sole_writer(command: Command, checkout: Path) -> Iterator[None]:
+    """Other cards, runs and nodes share the checkout, and with it the program's output file."""
+    if not command.output:
+        yield
+        return
+    name = hashlib.sha256(os.fsencode(os.path.normpath(command.output))).hexdigest()[:16]
+    with (checkout / f".gpubench-{name}.lock").open("ab") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        yield
 
 
 def _environment(checkout: Path, device: DeviceInfo, roots: Sequence[str]) -> dict[str, str]:
