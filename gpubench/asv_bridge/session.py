@@ -101,13 +101,15 @@ class Session(ExitStack):
             return Measurement(case.id, case.problem, "unsupported", f"it is not for {self.device.backend}")
         writer = self._journal()
         stored, latest = self._stored.get(case.id), self._latest.get((self.commit.hash, case.id))
+        is_same_kernel = stored is not None and stored.is_of(str(case.kernel))
         if latest and latest.status != "ok":
             result = latest
-        elif stored and stored.status in _LASTING:
+        elif stored and is_same_kernel and stored.status in _LASTING:
             again = f"`gpubench run --retry {self.commit.short}` measures it again"
             result = replace(stored, reason=f"{stored.reason}\nThis is from an earlier run; {again}.")
         else:
-            result = self._round(case, checkout, perform, verify=not (latest or (stored and stored.verified)))
+            is_verified = latest or (stored and is_same_kernel and stored.verified)
+            result = self._round(case, checkout, perform, verify=not is_verified)
             if stored and stored.status not in ("ok", *SKIPPED) and not latest:
                 writer.forget(case.id)
             writer.add(result)

@@ -89,7 +89,9 @@ class Session:
         method, launches = self._sampler.method, self._sampler.schedule.launches
         taken = Round(tuple(self._samples_s), method, launches, self._verified, self._started_at, notes)
         self.release()
-        return Measurement(case.id, self._problem, "ok", rounds=(taken,), weight=case.weight)
+        return Measurement(
+            case.id, self._problem, "ok", rounds=(taken,), weight=case.weight, kernel=str(case.kernel)
+        )
 
     def measure(self, case: Case, verify: bool) -> Measurement:
         self.prepare(case, verify)

@@ -61,7 +61,7 @@ class Worker:
         try:
             measurement: Measurement = self._call("measure", case, verify)
         except CaseFailed as failure:
-            return Measurement(case.id, case.problem, failure.status, failure.reason, weight=case.weight)
+            return case.failure(failure.status, failure.reason)
         return measurement
 
     def prepare(self, case: Case, verify: bool = True) -> None:

@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Literal
 
 from gpubench.model.problems import Problem
+from gpubench.model.results import Measurement, Status
 
 Backend = Literal["hip", "cuda", "cpu"]
 TimerName = Literal["graph", "batch", "host"]
@@ -54,6 +55,13 @@ class KernelRef:
     def is_built_in(self) -> bool:
         return self.path in BUILT_IN_KERNELS
 
+    def __str__(self) -> str:
+        """Stored results depend on this spelling."""
+        sizes = (
+            f"{name}={format_parameter(size)}" for name in ("block", "tile") if (size := getattr(self, name))
+        )
+        return self.path if self.is_built_in else " ".join([f"{self.path}:{self.entry}", *sizes])
+
 
 @dataclass(frozen=True)
 class Case:
@@ -77,6 +85,9 @@ class Case:
     def is_control(self) -> bool:
         """The vendor's BLAS is the same at every commit: if it moves, the machine moved."""
         return self.kernel.path in ("blas", "blaslt")
+
+    def failure(self, status: Status, reason: str) -> Measurement:
+        return Measurement(self.id, self.problem, status, reason, weight=self.weight, kernel=str(self.kernel))
 
 
 def format_parameter(value: Parameter) -> str:

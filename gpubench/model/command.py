@@ -1,9 +1,11 @@
 """A benchmark that is the team's own program. Its cases are known only once it has run."""
 
 import re
+import shlex
 from dataclasses import KW_ONLY, dataclass
 
 from gpubench.model.case import Backend
+from gpubench.model.results import Measurement, Status
 
 
 @dataclass(frozen=True)
@@ -17,6 +19,15 @@ class Command:
     precision: str | None = None  # the GEMM type, for output that does not name it
     output: str | None = None  # a file in the checkout that holds the results; None is standard output
     patterns: tuple[str, ...] = ()  # which of its cases were asked for; none is all
+
+    @property
+    def kernel(self) -> str:
+        """What stands in its results where a case has its kernel."""
+        return shlex.join(self.argv)
+
+    def failure(self, status: Status, reason: str) -> Measurement:
+        """A program that fails names no case, so this goes under the benchmark's bare name."""
+        return Measurement(self.benchmark, None, status, reason, kernel=self.kernel)
 
     def keeps(self, case_id: str) -> bool:
         return not self.patterns or any(re.search(pattern, case_id) for pattern in self.patterns)

@@ -67,6 +67,7 @@ class Measurement:
     reason: str = ""
     rounds: tuple[Round, ...] = ()
     weight: float | None = None
+    kernel: str = ""  # as the suite named it, which the id does not tell; empty if unknown
 
     def __post_init__(self) -> None:
         if (self.status == "ok") != bool(self.rounds):
@@ -80,6 +81,9 @@ class Measurement:
     @property
     def samples_s(self) -> list[float]:
         return [sample for r in self.rounds for sample in r.samples_s]
+
+    def is_of(self, kernel: str) -> bool:
+        return self.kernel in (kernel, "")
 
     @property
     def verified(self) -> bool:

@@ -46,6 +46,7 @@ class _Line(msgspec.Struct, omit_defaults=True):
     reason: str = ""
     problem: Json | None = None
     weight: float | None = None
+    kernel: str = ""
     round: _Round | None = None
 
 
@@ -77,7 +78,7 @@ def header_line(machine: Machine, commit: Commit) -> bytes:
 def entry_line(entry: JournalEntry) -> bytes:
     line = _Line(entry.id, entry.case, entry.replaces)
     if result := entry.measurement:
-        line.status, line.weight = result.status, result.weight
+        line.status, line.weight, line.kernel = result.status, result.weight, result.kernel
         line.reason = result.reason.encode(errors="replace").decode()  # it may quote any program's output
         line.problem = records.problem_to_json(result.problem) if result.problem else None
         line.round = _Round(**vars(result.rounds[0])) if result.rounds else None
@@ -141,12 +142,13 @@ def measured(journals: Iterable[Journal]) -> dict[str, Measurement | None]:
 
 
 def combine(parts: list[Measurement]) -> Measurement:
-    """One case's results, oldest first, as one. Of unlike methods only the newest is kept."""
+    """One case's results, oldest first, as one. Of unlike kernels or methods only the newest is kept."""
     status = min((part.status for part in parts), key=_PRECEDENCE.index)
     latest = next(part for part in reversed(parts) if part.status == status)
     if status != "ok":
         return latest
-    rounds = sorted((one for part in parts for one in part.rounds), key=lambda one: one.started_at)
+    alike = (part for part in parts if part.is_of(latest.kernel))
+    rounds = sorted((one for part in alike for one in part.rounds), key=lambda one: one.started_at)
     return replace(latest, rounds=tuple(one for one in rounds if one.method == rounds[-1].method))
 
 
@@ -161,6 +163,6 @@ def _entry_from(line: _Line) -> JournalEntry:
     return JournalEntry(
         line.id,
         line.case,
-        Measurement(line.case, problem, line.status, line.reason, rounds, line.weight),
+        Measurement(line.case, problem, line.status, line.reason, rounds, line.weight, line.kernel),
         line.replaces,
     )

@@ -36,7 +36,7 @@ _POLL_S = 0.2
 def run_command(
     command: Command, checkout: Path, device: DeviceInfo, roots: Sequence[str] = (".", "src")
 ) -> list[Measurement]:
-    """One round of each case. If the program fails, one failure under the benchmark's bare name."""
+    """One round of each case. If the program fails, one failure."""
     started_at = time.time()
     with TemporaryDirectory(prefix="gpubench-") as folder, _sole_writer(command, checkout):
         # Apart, since a warning in the middle of a JSON document would spoil it.
@@ -47,8 +47,9 @@ def run_command(
         except CaseFailed as failure:
             tails = (read_tail(log, _TAIL_BYTES).strip() for log in logs)
             reason = "\n".join([f"`{shlex.join(command.argv)}` {failure.reason}", *filter(None, tails)])
-            return [Measurement(command.benchmark, None, failure.status, reason)]
-    return [_as_one_round(one, device, started_at) for one in cases if command.keeps(one.case)]
+            return [command.failure(failure.status, reason)]
+    kept = (replace(one, kernel=command.kernel) for one in cases if command.keeps(one.case))
+    return [_as_one_round(one, device, started_at) for one in kept]
 
 
 def spread_failure(measurements: Sequence[Measurement], known: Iterable[str]) -> list[Measurement]:

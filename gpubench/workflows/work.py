@@ -28,10 +28,6 @@ def case_ids(work: Work, known: Mapping[str, object]) -> list[str]:
 
 def build_failure(work: Work, build_error: str | None) -> Measurement | None:
     """The work's result, if a failed build stops it. Built-in kernels need no build."""
-    if not build_error:
+    if not build_error or (isinstance(work, Case) and work.kernel.is_built_in):
         return None
-    if isinstance(work, Command):
-        return Measurement(work.benchmark, None, "build_failed", build_error)
-    if work.kernel.is_built_in:
-        return None
-    return Measurement(work.id, work.problem, "build_failed", build_error, weight=work.weight)
+    return work.failure("build_failed", build_error)

@@ -63,10 +63,7 @@ class _Contestant:
             if self.result is None:
                 step()
         except CaseFailed as failure:
-            case = self.case
-            self.result = Measurement(
-                case.id, case.problem, failure.status, failure.reason, weight=case.weight
-            )
+            self.result = self.case.failure(failure.status, failure.reason)
 
 
 class Duel:

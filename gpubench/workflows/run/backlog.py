@@ -4,7 +4,6 @@ import hashlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from gpubench.model.case import Case
 from gpubench.model.results import Measurement
 from gpubench.workflows.work import Stored, Work, case_ids, name_of
 
@@ -53,12 +52,20 @@ def tasks(selection: Sequence[Work], stored: Stored, request: RunRequest) -> Ite
         kept = [m for m in earlier if m.case not in replaces]
         if replaces or not kept:
             missing = request.rounds
-        elif any(m.case == name_of(work) and m.status != "ok" for m in kept):
+        elif any(m.case == name_of(work) and m.status != "ok" for m in kept) or of_other_kernels(
+            [work], stored
+        ):
             missing = 0
         else:
             missing = max((request.rounds - len(m.rounds) for m in kept if m.rounds), default=0)
         if missing > 0:
             yield Task(work, missing, not any(m.verified for m in kept), replaces)
+
+
+def of_other_kernels(selection: Sequence[Work], stored: Stored) -> list[Measurement]:
+    """These get no further round. Nor do they give way unasked: at an old commit they may be the right ones."""
+    found = ((stored[case], str(work.kernel)) for work in selection for case in case_ids(work, stored))
+    return [measurement for measurement, kernel in found if not measurement.is_of(kernel)]
 
 
 def _is_stale(measurement: Measurement, request: RunRequest) -> bool:
@@ -68,8 +75,5 @@ def _is_stale(measurement: Measurement, request: RunRequest) -> bool:
 
 
 def _was_misnamed(measurement: Measurement, work: Work) -> bool:
-    """Absent under another path or entry than the suite gives now, as after a mended typo."""
-    if measurement.status != "absent" or not isinstance(work, Case):
-        return False
-    _, path, rest = f" {measurement.reason} ".partition(f" {work.kernel.path} ")
-    return not path or ("'" in rest and f"'{work.kernel.entry}'" not in rest)
+    """Absent under another name than the suite gives now, as after a mended typo."""
+    return measurement.status == "absent" and not measurement.is_of(str(work.kernel))

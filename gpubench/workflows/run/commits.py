@@ -12,12 +12,13 @@ from gpubench.model.machine import Machine
 from gpubench.model.outcomes.readings import Reading, RunOutcome
 from gpubench.model.progress import Progress
 from gpubench.model.results import Commit, Measurement
+from gpubench.model.wording import counted
 from gpubench.store.journal import combine
 from gpubench.workflows import cards
 from gpubench.workflows.commands import spread_failure
 from gpubench.workflows.project import Project
 from gpubench.workflows.run import backfill, homes
-from gpubench.workflows.run.backlog import RunRequest, Task, tasks
+from gpubench.workflows.run.backlog import RunRequest, Task, of_other_kernels, tasks
 from gpubench.workflows.run.rounds import Finished, measure_rounds
 from gpubench.workflows.work import Stored, Work, case_ids
 
@@ -143,6 +144,11 @@ class _Run:
         self, commit: Commit | None, selection: Sequence[Work], measured: Stored, missing: Sequence[Task]
     ) -> RunOutcome:
         readings = [Reading.of(measured[case]) for work in selection for case in _asked_for(work, measured)]
+        if commit and (others := of_other_kernels(selection, measured)):
+            self.progress.say(
+                f"{commit.short} keeps {counted(len(others), 'result')} of a kernel that the suite now names "
+                f"differently, as {others[0].case} of `{others[0].kernel}`. `--again` replaces them."
+            )
         new = sum(len(_asked_for(task.work, measured)) for task in missing)
         return RunOutcome(self.machine, commit, tuple(readings), len(readings) - new)
 
