@@ -13,6 +13,7 @@ from gpubench.measure.harness import harness_function
 from gpubench.measure.schedule import CACHE_MULTIPLE, Schedule, shorten
 from gpubench.model.case import Method
 from gpubench.model.errors import Unsupported
+from gpubench.model.units import format_bytes
 
 # Raise this when a change here, in the timers or in the schedule would move times. It starts new series.
 METHOD_VERSION = 1
@@ -62,10 +63,13 @@ class Sampler:
 
     @property
     def method(self) -> str:
-        """What was really done. Fixed counts change times, so they are part of it."""
-        method = self._method
+        """What was really done. Fixed counts and the cache's size change times, so they are part of it."""
+        method, cache_bytes = self._method, self._device.info.card.cache_bytes
+        cache = (
+            f"cold={format_bytes(cache_bytes)}" if method.cache == "cold" and cache_bytes else method.cache
+        )
         fixed = (f"{name}={count}" for name in ("launches", "rotation") if (count := getattr(method, name)))
-        return "/".join([self._timer.name, method.cache, method.load, *fixed, f"v{METHOD_VERSION}"])
+        return "/".join([self._timer.name, cache, method.load, *fixed, f"v{METHOD_VERSION}"])
 
     def sample(self) -> float:
         """Seconds per launch."""
