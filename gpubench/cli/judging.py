@@ -76,7 +76,7 @@ class Outputs:
         save_output(self.html or default_page, page.as_page(comparison, commit_url).encode())
         click.echo(f"Page: {(self.html or default_page).absolute()}", err=self.as_json)
         if comparison.is_empty:
-            raise CannotMeasure("no case has a time on both sides; `gpubench list` shows the cases")
+            raise CannotMeasure(f"{words.lack(comparison)}; `gpubench list` shows the cases")
         return exit_status(comparison.fails, bool(comparison.having("inconclusive")), self.strict)
 
 

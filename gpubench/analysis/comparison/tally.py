@@ -23,10 +23,12 @@ class Tally:
         return max(len(self._evidence), self._least_case_count)
 
     def add(self, base: Measurement, head: Measurement, ratio: float | None, threshold: float) -> None:
-        """A failure stands whatever came before or comes after it."""
+        """A failure stands, unless it is the base's and follows a time: that must not hide a slowdown."""
         old = self._evidence.get(head.case)
         if old and ratio and head.case in self._settled:
             return  # a program prints all its cases, but a settled one has had its last look
+        if old and old.pair_ratios and head.rounds and not base.rounds:
+            return
         ratios = old.pair_ratios if old else ()
         self._evidence[head.case] = Evidence(
             head.case,

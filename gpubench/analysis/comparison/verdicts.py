@@ -30,12 +30,11 @@ class Evidence:
 
 def judge(evidence: Sequence[Evidence], case_count: int | None = None) -> tuple[CaseComparison, ...]:
     """Worst first. False alarms are controlled over `case_count` cases, by default these."""
-    alike = [_by_one_method(entry) for entry in evidence]
-    count = case_count or len(alike)
-    estimates = {entry.case: estimate for entry in alike if (estimate := _estimate(entry, count))}
-    cases = [_compare(entry, estimates.get(entry.case)) for entry in alike]
+    count = case_count or len(evidence)
+    estimates = {entry.case: estimate for entry in evidence if (estimate := _estimate(entry, count))}
+    cases = [_compare(entry, estimates.get(entry.case)) for entry in evidence]
     if drift := _control_drift(cases, estimates):
-        cases = [_doubted(entry, estimates.get(entry.case), drift) for entry in alike]
+        cases = [_doubted(entry, estimates.get(entry.case), drift) for entry in evidence]
     return tuple(sorted(cases, key=_badness))
 
 
@@ -86,19 +85,6 @@ def _by_status(base: Measurement | None, head: Measurement | None) -> tuple[Verd
 
 def _failure(side: Measurement) -> str:
     return f"{side.status}: {side.reason}" if side.reason else side.status
-
-
-def _by_one_method(entry: Evidence) -> Evidence:
-    """Keeps the rounds of the head's newest method that the base also has, if there is one."""
-    base, head = entry.base, entry.head
-    if base is None or head is None:
-        return entry
-    known = {r.method for r in base.rounds}
-    method = next((r.method for r in reversed(head.rounds) if r.method in known), None)
-    if method is None:
-        return entry
-    base, head = (replace(s, rounds=tuple(r for r in s.rounds if r.method == method)) for s in (base, head))
-    return replace(entry, base=base, head=head)
 
 
 def _estimate(entry: Evidence, case_count: int) -> Estimate | None:

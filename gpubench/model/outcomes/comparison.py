@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from gpubench.model.case import DEFAULT_THRESHOLD, benchmark_of
+from gpubench.model.case import BUILT_IN_KERNELS, DEFAULT_THRESHOLD, benchmark_of
 from gpubench.model.machine import Machine
 from gpubench.model.problems import Problem
 from gpubench.model.results import Commit, Measurement, Verdict
@@ -52,6 +52,10 @@ class CaseComparison:
         return any(r.notes.get("control") for side in self._sides for r in side.rounds)
 
     @property
+    def is_built_in(self) -> bool:
+        return self.is_control or any(side.kernel in BUILT_IN_KERNELS for side in self._sides)
+
+    @property
     def _sides(self) -> list[Measurement]:
         return [side for side in (self.head, self.base) if side]
 
@@ -74,6 +78,13 @@ class Comparison:
         return any(case.fails for case in self.cases)
 
     @property
+    def telling(self) -> list[CaseComparison]:
+        """The cases that say something of the change. Built-in ones cannot stand in for an absent kernel."""
+        own = [case for case in self.cases if not case.is_built_in]
+        lacks_one = any(side.status == "absent" for case in own for side in (case.base, case.head) if side)
+        return own if lacks_one else list(self.cases)
+
+    @property
     def is_empty(self) -> bool:
         """No case was tried on both sides with a result, so a pass would mean nothing."""
-        return not any(case.fails or (case.base and case.verdict != "missing") for case in self.cases)
+        return not (self.fails or any(case.base and case.verdict != "missing" for case in self.telling))

@@ -12,7 +12,7 @@ from gpubench.report.comparison import words
 MARKER = "<!-- gpubench gate -->"
 # GitHub refuses a comment of more than 65,536 characters. The rest is room for what CI appends.
 LIMIT_BYTES = 64_000
-_SIGNS = {"broken": "❌", "slower": "❌", "inconclusive": "⚠️", "missing": "⚠️", "faster": "✅", "same": "✅"}
+_SIGNS = {"broken": "❌", "slower": "❌", "faster": "✅", "same": "✅"}
 _LONGEST_CELL, _LONGEST_REASON = 300, 1500
 _MOST_FINDINGS = 12
 
@@ -31,7 +31,7 @@ def as_markdown(comparison: Comparison) -> str:
 
 
 def _blocks(comparison: Comparison, most_failing: int, most_folded: int) -> Iterator[str]:
-    yield f"{MARKER}\n### {_SIGNS[words.outcome(comparison)]} {words.headline(comparison)}"
+    yield f"{MARKER}\n### {_SIGNS.get(words.outcome(comparison), '⚠️')} {words.headline(comparison)}"
     device = _code(comparison.machine.device or comparison.machine.name)
     where = f"**the CPU, not a GPU** ({device})" if comparison.machine.backend == "cpu" else device
     sides = f"{comparison.base.short} → {words.head_name(comparison)}"

@@ -76,15 +76,17 @@ def outcome(comparison: Comparison) -> Verdict:
     """The verdict of the whole."""
     if comparison.is_empty:
         return "missing"
-    present = {case.verdict for case in comparison.cases}
-    return next((verdict for verdict in _TELLING if verdict in present), "same")
+    if found := next(filter(comparison.having, _TELLING), None):
+        return found
+    present = {case.verdict for case in comparison.telling}
+    return "same" if "same" in present else "fixed" if "fixed" in present else "new"
 
 
 def headline(comparison: Comparison) -> str:
     total = counted(len(comparison.cases), "case")
     broken, slower, undecided, faster = map(comparison.having, _TELLING)
     if comparison.is_empty:
-        return "Nothing was compared: no case has a time on both sides"
+        return f"Nothing was compared: {lack(comparison)}"
     if slower:
         size = f"by {'up to ' * (len(slower) > 1)}{(slower[0].ratio or 1) - 1:.1%}"
         return f"{len(slower)} of {total} slower, {size}" + f", and {len(broken)} broken" * bool(broken)
@@ -95,9 +97,16 @@ def headline(comparison: Comparison) -> str:
     if faster:
         size = f"by {'up to ' * (len(faster) > 1)}{1 - (faster[0].ratio or 1):.1%}"
         return f"No slowdown, and {len(faster)} of {total} faster, {size}"
-    if not comparison.having("same"):
-        return "Nothing is broken, but no case has a time at the base to compare with"
-    return f"No slowdown in {counted(len(comparison.having('same')), 'case')}"
+    if outcome(comparison) != "same":
+        return f"Nothing is broken, but {lack(comparison)}"
+    same = len(comparison.having("same"))
+    others = len(comparison.cases) - same
+    return f"No slowdown in {counted(same, 'case')}" + f"; {others} more could not be compared" * bool(others)
+
+
+def lack(comparison: Comparison) -> str:
+    which = "only built-in cases have" if any(case.ratio for case in comparison.cases) else "no case has"
+    return f"{which} a time on both sides"
 
 
 def counts(comparison: Comparison) -> dict[Verdict, int]:
