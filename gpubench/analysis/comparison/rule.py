@@ -16,6 +16,8 @@ LOOKS = (4, 6, 8, 12, 16, 24, 48, 96)
 MODE_GAP = math.log(1.03)
 # The most often that a pair has the base in the quick mode and the head in the slow one.
 _UNLUCKY_PAIR = 0.25
+# Well beyond the noise of one pair on a GPU, and large enough to be decided at the first look.
+_ALARMING = 0.2
 # Past a factor of a million an interval says nothing, and its bounds could overflow.
 _WIDEST = math.log(1e6)
 
@@ -84,6 +86,11 @@ def is_settled(ratios: Sequence[float], threshold: float, case_count: int) -> bo
     estimate = paired_estimate(ratios, case_count)
     verdict = estimate.verdict(threshold)
     return verdict == "same" or (verdict != "inconclusive" and not estimate.unseen)
+
+
+def is_alarming(ratios: Sequence[float], threshold: float) -> bool:
+    """Far slower in every pair so far, and short of its first look. A slowdown itself eats the budget."""
+    return 0 < len(ratios) < LOOKS[0] and min(ratios) > 1 + max(_ALARMING, 2 * threshold)
 
 
 def pairs_needed(ratios: Sequence[float], threshold: float, case_count: int) -> int | None:

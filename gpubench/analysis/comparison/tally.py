@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from gpubench.analysis.comparison.rule import is_settled
+from gpubench.analysis.comparison.rule import is_alarming, is_settled
 from gpubench.analysis.comparison.verdicts import Evidence
 from gpubench.model.results import Measurement
 
@@ -45,6 +45,9 @@ class Tally:
             if not entry.is_comparable or is_settled(entry.pair_ratios, entry.threshold, self.case_count):
                 self._settled.add(case)
         return [case for case in self._evidence if case not in self._settled]
+
+    def alarming(self) -> list[str]:
+        return [case for case, one in self._evidence.items() if is_alarming(one.pair_ratios, one.threshold)]
 
 
 def _joined(old: Measurement | None, new: Measurement) -> Measurement:

@@ -53,7 +53,7 @@ class Gate:
         )
 
     def _measure(self, old: BuiltCheckout, new: BuiltCheckout, work: Sequence[Work], tally: Tally) -> None:
-        """The first pair always ends, so that every case is checked whatever the budget."""
+        """Whatever the budget, every case gets one pair, and a large slowdown gets enough for a verdict."""
         deadline = time.monotonic() + self.budget_s
         duels = [
             Duel(device, self._side(old, device), self._side(new, device), self.progress)
@@ -62,25 +62,25 @@ class Gate:
         shares = cards.split(work, self.devices)
         thresholds = {one.benchmark: self.threshold or one.threshold or DEFAULT_THRESHOLD for one in work}
         for index in range(LOOKS[-1]):
+            alarming = _names(tally.alarming())
 
-            def has_time(is_first: bool = index == 0) -> bool:
-                return is_first or time.monotonic() < deadline
+            def is_due(one: Work, is_first: bool = index == 0, alarming: set[str] = alarming) -> bool:
+                return is_first or time.monotonic() < deadline or name_of(one) in alarming
 
-            left = sum(map(len, shares))
-            if not (left and has_time()):
+            shares = [list(filter(is_due, share)) for share in shares]
+            if not (left := sum(map(len, shares))):
                 return
             if index in (0, *LOOKS):
                 look = next(look for look in LOOKS if look > index)
                 label = f"Pairs {index + 1} to {look} of {counted(left, 'case')}"
                 self.progress.start(label, left * (look - index))
-            sources = [duel.pairs(share, index, has_time) for duel, share in zip(duels, shares, strict=True)]
+            sources = [duel.pairs(share, index, is_due) for duel, share in zip(duels, shares, strict=True)]
             with closing(cards.in_parallel(sources)) as arrivals:
                 for pairs in arrivals:
                     for base, head, ratio in pairs:
                         tally.add(base, head, ratio, thresholds[benchmark_of(head.case)])
                     self.progress.advance()
-            # A program is known by its benchmark's name, and runs again if any of its cases must.
-            wanted = {name for case in tally.undecided() for name in (case, benchmark_of(case))}
+            wanted = _names(tally.undecided())
             shares = [[one for one in share if name_of(one) in wanted] for share in shares]
 
     def _side(self, checkout: BuiltCheckout, device: DeviceInfo) -> BuiltSide:
@@ -103,6 +103,11 @@ def cards_and_work(
         progress.say(line)
     with cards.hold(devices, progress):
         yield devices, work
+
+
+def _names(cases: Sequence[str]) -> set[str]:
+    """A program is known by its benchmark's name, and runs again if any of its cases must."""
+    return {name for case in cases for name in (case, benchmark_of(case))}
 
 
 def _of_checkouts(old: BuiltCheckout, new: BuiltCheckout, work: Sequence[Work]) -> Iterator[str]:

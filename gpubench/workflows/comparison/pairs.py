@@ -78,22 +78,22 @@ class Duel:
         self._printed: set[str] = set()  # the cases that programs have named so far
 
     def pairs(
-        self, work: Sequence[Work], index: int, has_time: Callable[[], bool]
+        self, work: Sequence[Work], index: int, is_due: Callable[[Work], bool]
     ) -> Generator[Sequence[Pair], None, None]:
         """One item per piece of work. The first pair verifies, and the side that leads alternates."""
         order = (1, 0) if index % 2 else (0, 1)
         if cases := [one for one in work if isinstance(one, Case)]:
-            yield from self._pairs_of_cases(cases, order, index == 0, has_time)
+            yield from self._pairs_of_cases(cases, order, index == 0, is_due)
         # After the workers have gone, so that a program has the card to itself.
         for command in work:
-            if isinstance(command, Command) and has_time():
+            if isinstance(command, Command) and is_due(command):
                 with cards.bus(None, self._progress):
                     results = {side: self._run(command, self._sides[side]) for side in order}
                 self._printed.update(one.case for side in results.values() for one in side)
                 yield _matched(*(spread_failure(results[side], self._printed) for side in (0, 1)))
 
     def _pairs_of_cases(
-        self, cases: Sequence[Case], order: tuple[int, int], verify: bool, has_time: Callable[[], bool]
+        self, cases: Sequence[Case], order: tuple[int, int], verify: bool, is_due: Callable[[Work], bool]
     ) -> Iterator[Sequence[Pair]]:
         with ExitStack() as stack:
             pool = ThreadPoolExecutor(2)
@@ -103,9 +103,7 @@ class Duel:
             for worker in workers.values():
                 _ = worker.info  # a process that is still starting would disturb the other
                 worker.compile_ahead(cases if verify else ())  # later pairs find the cache full
-            for case in cases:
-                if not has_time():
-                    return
+            for case in filter(is_due, cases):
                 with cards.bus(case.problem, self._progress):
                     pair = self._pair(case, workers, verify, pool)
                 yield [pair]
