@@ -1,7 +1,6 @@
 """A user's project: its settings, repository, suite and results, and built checkouts of it."""
 
 import hashlib
-import platform
 import shlex
 import subprocess
 from collections.abc import Iterator, Sequence
@@ -24,6 +23,7 @@ from gpubench.repo.cache import Slot, use_slot
 from gpubench.repo.config import FILE_NAMES
 from gpubench.repo.git import environment
 from gpubench.repo.sources import Sources, SubmoduleNotFetched
+from gpubench.repo.toolchain import toolchain
 from gpubench.store import Store
 from gpubench.workflows.work import Work
 
@@ -122,8 +122,7 @@ class Project:
         except SubmoduleNotFetched as error:
             failure: str | None = str(error)
         else:
-            # A cluster's nodes share a home folder, but a build may be for its node's card.
-            builder = self.suite.build and (self.suite.build, platform.node())
+            builder = self.suite.build and (self.suite.build, toolchain())
             key = hashlib.sha256(repr((sources.key, builder)).encode()).hexdigest()[:16]
             with use_slot(key) as slot:
                 with slot.preparing(lambda: progress.say(f"Waiting for another run to build {name}.")):
