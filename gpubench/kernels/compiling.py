@@ -59,7 +59,7 @@ def compile_source(compiler: Compiler, architecture: str, source: Source) -> byt
 
 def _headers(source: Source) -> list[bytes] | None:
     """Every header that the file could include, or None if a macro names one, which we cannot follow."""
-    contents = {source.path.resolve(): source.path.read_bytes()}
+    contents = {_place(source.path): source.path.read_bytes()}
     pending = list(contents)
     while pending:
         path = pending.pop()
@@ -67,11 +67,16 @@ def _headers(source: Source) -> list[bytes] | None:
             if not name:
                 return None
             for folder in (path.parent, *source.include):
-                header = (folder / os.fsdecode(name)).resolve()
+                header = _place(folder / os.fsdecode(name))
                 if header not in contents and header.is_file():
                     contents[header] = header.read_bytes()
                     pending.append(header)
     return list(contents.values())
+
+
+def _place(path: Path) -> Path:
+    """A link to a file is not followed, since the compiler looks for its includes beside the link."""
+    return path.parent.resolve() / path.name
 
 
 def _macro_text(value: Parameter) -> str:
