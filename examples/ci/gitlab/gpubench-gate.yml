@@ -10,11 +10,14 @@ gpubench-gate:
     GIT_DEPTH: "0" # the merge base needs the history
   script:
     - venv="$(mktemp -d)"
+    - trap 'rm -rf "$venv"' EXIT
+    - export XDG_CACHE_HOME="$venv/cache" # no build is handed from one merge request to the next
     - python3 -m venv "$venv"
     - '"$venv/bin/pip" install --quiet "gpubench[cuda] @ $GPUBENCH_SOURCE"' # or [hip]
+    # In a merged-results pipeline, HEAD also holds the target branch's newer commits.
     - >-
-      "$venv/bin/gpubench" gate "$CI_MERGE_REQUEST_DIFF_BASE_SHA" HEAD --budget 5min
-      --html reports/gate.html --junit reports/gate.xml
+      "$venv/bin/gpubench" gate "$CI_MERGE_REQUEST_DIFF_BASE_SHA" "${CI_MERGE_REQUEST_SOURCE_BRANCH_SHA:-HEAD}"
+      --budget 5min --html reports/gate.html --junit reports/gate.xml
   artifacts:
     when: always
     expose_as: gpubench gate
