@@ -72,3 +72,17 @@ def test_swapped_or_equal_endpoints_are_refused(rig):
     swapped, equal = bisect(rig, commits[::-1]), bisect(rig, commits[:1])
     assert (swapped.exit_code, "name the older one first" in swapped.stderr) == (2, True)
     assert (equal.exit_code, "are both" in equal.stderr) == (2, True)
+
+
+def test_a_branch_that_merged_good_in_is_searched_from_that_merge(rig):
+    git = rig.project.git
+    rig.commit("fork", {SMALL: 2e-5})
+    git("checkout", "-b", "feature")
+    rig.project.commit("Innocent", files={"README": "words"})
+    git("checkout", "main")
+    good = rig.commit("quick", {SMALL: 1e-5})
+    git("checkout", "feature")
+    git("merge", "--no-edit", "main")
+    bad = rig.commit("slow", {SMALL: 1.1e-5})
+    found = json.loads(bisect(rig, [good, bad], "--bench", SMALL, "--json").stdout)
+    assert [one["commit"] for one in found["culprits"]] == [bad]

@@ -119,6 +119,32 @@ def test_a_spent_budget_still_checks_every_case(rig):
     assert cases[SMALL]["pairs"] == 1
 
 
+def test_a_large_slowdown_gets_its_verdict_past_the_budget(rig):
+    rig.edit("head", {LARGE: 1e-4})
+    status, cases = rig.gate("main", "--budget", "0.000001s")
+    assert (status, cases[LARGE]["pairs"], cases[SMALL]["pairs"]) == (1, 4, 1)
+
+
+def test_a_base_that_crashes_once_does_not_hide_a_slowdown(rig):
+    rig.commit("flaky", {SMALL: [1e-5, 1e-5, 1e-5, "crashed: SIGSEGV"]})
+    rig.edit("head", {SMALL: 2e-5})
+    status, cases = rig.gate("HEAD")
+    assert (status, cases[SMALL]["verdict"], cases[SMALL]["pairs"]) == (1, "slower", 4)
+
+
+@pytest.mark.parametrize(
+    ("base", "head", "status", "verdict"),
+    [("absent", "absent", 3, "missing"), ("absent", 1e-5, 0, "new"), ("crashed", 1e-5, 0, "fixed")],
+)
+def test_a_control_does_not_pass_for_a_kernel_that_was_not_compared(rig, base, head, status, verdict):
+    rig.controls.add(LARGE)
+    rig.commit("before", {SMALL: base})
+    rig.edit("head", {SMALL: head})
+    result = rig.run("gate", "HEAD", "--json")
+    assert (result.exit_code, json.loads(result.stdout)["verdict"]) == (status, verdict)
+    assert "only built-in cases have a time" in result.stderr
+
+
 def test_a_failure_in_a_later_pair_stands(rig):
     rig.edit("head", {SMALL: [1e-5, 1e-5, "crashed: SIGSEGV", 1e-5]})
     status, cases = rig.gate("main")

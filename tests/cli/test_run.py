@@ -324,3 +324,13 @@ def test_a_submodule_in_a_linked_worktree_under_an_odd_path_follows_each_commit(
     assert "Änderung 測試" in run(folder=linked).stdout
     assert len(Store(linked / "results").commits(MACHINE)) == 2
     assert not (project.root / "results").exists()
+
+
+def test_another_kernel_under_the_same_id_is_not_pooled_with_the_stored_one(project, run):
+    project.write({SUITE: copy_suite(1)})
+    project.commit(files={"kernels/idle.py": "def kernel(context): return lambda operands: None"})
+    run("--rounds", 1)
+    project.write({SUITE: copy_suite(1).replace("kernels/copy.py", "kernels/idle.py")})
+    kept = run("--rounds", 3)
+    assert "1 finished already" in kept.stdout and "of `kernels/copy.py:kernel`. `--again`" in kept.stderr
+    assert cases(run("--again", "--json", status=1))[0][SMALL]["status"] == "wrong"

@@ -44,3 +44,16 @@ def test_an_include_straight_after_a_byte_order_mark_is_followed(build):
 
 def test_a_header_named_by_a_macro_is_never_cached(build):
     assert build("base", line="#include HEADER") != build("head", line="#include HEADER")
+
+
+def test_a_linked_header_takes_its_includes_from_beside_the_link(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    (tmp_path / "sub").mkdir()
+    (tmp_path / "k.hip").write_text('#include "sub/link.h"')
+    (tmp_path / "real.h").write_text('#include "sibling.h"')
+    (tmp_path / "sub/link.h").symlink_to("../real.h")
+    compiler = CountingCompiler()
+    for text in "121":
+        (tmp_path / "sub/sibling.h").write_text(text)
+        compile_source(compiler, "sm_90", Source.of(tmp_path / "k.hip", {}))
+    assert compiler.calls == 2

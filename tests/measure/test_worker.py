@@ -36,7 +36,7 @@ def case_of(tmp_path):
 def test_a_round_holds_the_time_per_launch_the_method_and_notes(worker, case_of):
     (taken,) = worker.measure(case_of(kernel_source(250e-6), samples=5)).rounds
     assert taken.samples_s == pytest.approx([250e-6] * 5)
-    assert (taken.method, taken.launches, taken.verified) == ("host/cold=4MiB/burst/launches=4/v1", 4, True)
+    assert (taken.method, taken.launches, taken.verified) == ("host/cold=1KiB/burst/launches=4/v1", 4, True)
     assert taken.notes.keys() >= {"driver", "clock_mhz", "card", "code_hash"}
 
 
@@ -100,7 +100,7 @@ def test_a_sustained_load_is_timed_once_it_has_settled(worker, case_of):
     source = kernel_source("min(max(0.01 * fake_device.current.now_s, 0.02), 0.04)")
     burst, sustained = case_of(source), case_of(source, load="sustained")
     assert worker.measure(sustained).samples_s == pytest.approx([0.04] * 7)
-    assert worker.measure(burst).rounds[0].method.startswith("host/cold/burst")
+    assert worker.measure(burst).rounds[0].method.startswith("host/cold=1KiB/burst")
 
 
 def test_a_hiccup_does_not_shorten_the_batch_but_a_slow_kernel_does(worker, case_of):

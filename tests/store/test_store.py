@@ -80,6 +80,12 @@ def test_only_the_newest_method_is_pooled(store):
     assert times(store) == {"gemm/a": [3.0, 4.0]}
 
 
+def test_only_the_newest_kernel_is_pooled(store):
+    add(store, replace(timed("gemm/a", 1.0), kernel="old.hip:kernel"))
+    add(store, replace(timed("gemm/a", 3.0, 4.0), kernel="new.hip:kernel"))
+    assert times(store) == {"gemm/a": [3.0, 4.0]}
+
+
 def test_forgetting_replaces_what_was_there_and_no_more(store):
     add(store, failed("gemm/a"), timed("gemm/b"), timed("gemm/c"))
     with store.writer(MACHINE, COMMIT) as writer:

@@ -34,6 +34,7 @@ class Rig:
     devices: list = field(default_factory=lambda: [CARD])
     calls: list = field(default_factory=list)  # what, the commit's name, the case, the card
     notes: dict = field(default_factory=dict)
+    controls: set = field(default_factory=set)
 
     @classmethod
     def install(cls, root, monkeypatch):
@@ -107,7 +108,8 @@ class ScriptedWorker:
 
     def finish(self):
         self._log("finish")
-        only = Round((self._time_s,), "scripted/v1", self._launches, self._verify, notes=self._rig.notes)
+        notes = self._rig.notes | ({"control": True} if self._case.id in self._rig.controls else {})
+        only = Round((self._time_s,), "scripted/v1", self._launches, self._verify, notes=notes)
         return Measurement(self._case.id, self._case.problem, "ok", rounds=(only,), weight=self._case.weight)
 
     def _log(self, what):

@@ -1,5 +1,6 @@
 import os
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 
@@ -50,6 +51,16 @@ def test_warnings_do_not_spoil_json(run):
 
 def test_results_may_come_on_standard_error(run):
     assert run("echo hello; cat text >&2", hipblaslt())[0].case == CASE
+
+
+def test_two_runs_that_share_an_output_file_each_read_their_own(tmp_path):
+    def time_s(us):
+        (tmp_path / str(us)).write_text(hipblaslt(us=us))
+        command = Command("client", ("sh", "-c", f"cp {us} out; sleep 0.3"), output="out")
+        return run_command(command, tmp_path, DEVICE)[0].time_s
+
+    with ThreadPoolExecutor() as pool:
+        assert list(pool.map(time_s, (1000, 2000))) == [1e-3, 2e-3]
 
 
 def test_the_last_rounds_output_does_not_pass_for_this_ones(run):

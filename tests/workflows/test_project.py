@@ -47,6 +47,14 @@ def test_another_build_command_starts_from_a_clean_checkout(project):
     assert [(checkout.path / name).exists() for name in ("first", "second")] == [False, True]
 
 
+def test_other_compiler_flags_build_anew(project, monkeypatch):
+    found = building(project, "true")
+    for flags in ("-O2", "-O3", "-O2"):
+        monkeypatch.setenv("CXXFLAGS", flags)
+        build(found)
+    assert builds(project) == 2
+
+
 def test_a_failed_build_gives_the_end_of_its_log_and_is_retried_by_the_next_command(project):
     found = building(project, "seq 5000; echo 'no such compiler' >&2; exit 7")
     reason = build(found).build_error

@@ -79,10 +79,10 @@ class Comparison:
 
     @property
     def telling(self) -> list[CaseComparison]:
-        """The cases that say something of the change. Built-in ones cannot stand in for an absent kernel."""
+        """The cases that say something of the change. Built-in ones cannot stand in for a lost kernel."""
         own = [case for case in self.cases if not case.is_built_in]
-        lacks_one = any(side.status == "absent" for case in own for side in (case.base, case.head) if side)
-        return own if lacks_one else list(self.cases)
+        statuses = {side.status for case in own for side in (case.base, case.head) if side}
+        return own if statuses - {"ok", "unsupported"} else list(self.cases)
 
     @property
     def is_empty(self) -> bool:

@@ -63,7 +63,7 @@ def tasks(selection: Sequence[Work], stored: Stored, request: RunRequest) -> Ite
 
 
 def of_other_kernels(selection: Sequence[Work], stored: Stored) -> list[Measurement]:
-    """These get no further round. Nor do they give way unasked: at an old commit they may be the right ones."""
+    """These get no further round, and do not give way unasked: at an old commit they may be right."""
     found = ((stored[case], str(work.kernel)) for work in selection for case in case_ids(work, stored))
     return [measurement for measurement, kernel in found if not measurement.is_of(kernel)]
 
