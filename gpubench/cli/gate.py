@@ -43,6 +43,7 @@ def command(
     """
     project = Project.find(Path.cwd())
     old, new = merge_base(project, base, head)
+    project = project.comparing(old, new)
     outputs = judging.Outputs(**wanted)
     with progress_bar() as progress, cards_and_work(project, bench, gpus, progress) as (devices, work):
         comparison = Gate(project, devices, threshold, budget_s, progress).compare(old, new, work)

@@ -97,6 +97,20 @@ class Repo:
         way_out = UNSHALLOW if self.is_shallow else "name two revisions of one history"
         raise InputError(f"'{one}' and '{other}' have no common ancestor; {way_out}")
 
+    def files_matching(self, commit: Commit, wildcard: str) -> list[str]:
+        """In the commit, or in the index."""
+        return fields(
+            git(self.root, "ls-files", "-z", f"--with-tree={commit.hash}", "--", f":(glob){wildcard}")
+        )
+
+    def was_edited(self, path: Path, since: Commit) -> bool:
+        """Whether the commit has the file, and the working tree has it otherwise."""
+        return bool(
+            ask_git(
+                self.root, "diff", "--name-only", "--diff-filter=M", since.hash, "--", f":(literal){path}"
+            )
+        )
+
     def tags(self) -> dict[str, str]:
         """Commit hashes by tag, oldest tag first."""
         layout = "--format=%(refname:strip=2) %(*objectname) %(objectname)"

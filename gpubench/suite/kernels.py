@@ -1,7 +1,8 @@
 """From the keys `kernel`, `entry`, `block` and `tile` to kernel references."""
 
 import re
-from dataclasses import replace
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
 from itertools import takewhile
 from pathlib import Path, PurePosixPath
 
@@ -15,20 +16,32 @@ _WILDCARD = re.compile(r"[*?]")
 _SOLVES = {"blas": "gemm", "blaslt": "gemm", "memcpy": "memory", "memset": "memory", "runtime": "runtime"}
 
 
-def read_kernels(layers: Layers, root: Path) -> list[KernelRef]:
+@dataclass(frozen=True)
+class KernelFiles:
+    """Where wildcards look: in the working tree, and in any commits that are being compared."""
+
+    root: Path
+    committed: Callable[[str], Iterable[str]]
+
+    def matching(self, wildcard: str) -> list[Path]:
+        present = (file.relative_to(self.root) for file in self.root.glob(wildcard) if file.is_file())
+        return sorted({*present, *map(Path, self.committed(wildcard))})
+
+
+def read_kernels(layers: Layers, files: KernelFiles) -> list[KernelRef]:
     """A lone kernel has no label. In a list or a wildcard each has one, even if it is the only one today."""
     if not layers.keys.get("kernel"):
         raise layers.error("kernel", "no kernel; write kernel: blas, kernel: path/file.py:name, or a command")
     written = layers.keys["kernel"]
     if isinstance(written, str):
-        kernels = _references(layers, root, written)
+        kernels = _references(layers, files, written)
         kernels = kernels if _WILDCARD.search(written) else [replace(kernels[0], label="")]
     elif isinstance(written, tuple):
         kernels = [
-            kernel for at, text in enumerate(written) for kernel in _references(layers, root, text, at)
+            kernel for at, text in enumerate(written) for kernel in _references(layers, files, text, at)
         ]
     else:
-        kernels = [_labelled(layers, root, label, text) for label, text in written.items()]
+        kernels = [_labelled(layers, files, label, text) for label, text in written.items()]
     for key in ("block", "tile"):
         if key in layers.own.keys and not any(kernel.path.endswith(_SOURCE_SUFFIXES) for kernel in kernels):
             raise layers.error(key, "only a .hip or .cu kernel takes this key; remove it")
@@ -54,13 +67,13 @@ def check_solves(kernel: KernelRef, layers: Layers, kind: str) -> None:
                 raise memory.error("operation", message)
 
 
-def _labelled(layers: Layers, root: Path, label: str, text: str) -> KernelRef:
+def _labelled(layers: Layers, files: KernelFiles, label: str, text: str) -> KernelRef:
     if _WILDCARD.search(text):
         raise layers.error("kernel", "a label names one kernel; put a wildcard in a list", label)
-    return replace(_references(layers, root, text, label)[0], label=label)
+    return replace(_references(layers, files, text, label)[0], label=label)
 
 
-def _references(layers: Layers, root: Path, text: str, *below: str | int) -> list[KernelRef]:
+def _references(layers: Layers, files: KernelFiles, text: str, *below: str | int) -> list[KernelRef]:
     if text.lower() in BUILT_IN_KERNELS:
         return [KernelRef(text.lower(), label=text.lower())]
     path, colon, entry = text.partition(":")
@@ -68,9 +81,9 @@ def _references(layers: Layers, root: Path, text: str, *below: str | int) -> lis
         raise layers.error("kernel", f"'{entry}' is not a function's name; write path/file.py:name", *below)
     path = layers.inside_checkout("kernel", path, *below)
     if _WILDCARD.search(path):
-        labels = _matches(root, path)
+        labels = _matches(files, path)
         if not labels:
-            raise layers.error("kernel", f"no .py, .hip or .cu file in {root} matches '{path}'", *below)
+            raise layers.error("kernel", f"no .py, .hip or .cu file in {files.root} matches '{path}'", *below)
     elif path.endswith(_SUFFIXES):
         labels = {path: PurePosixPath(path).name}
     else:
@@ -86,15 +99,14 @@ def _reference(layers: Layers, path: str, entry: str, label: str) -> KernelRef:
     return KernelRef(path, entry, launch.get("block", ()), launch.get("tile", ()), label)
 
 
-def _matches(root: Path, wildcard: str) -> dict[str, str]:
+def _matches(files: KernelFiles, wildcard: str) -> dict[str, str]:
     """Labels by path. A label depends on its own file alone, so a new match renames no other case."""
     fixed = list(takewhile(lambda part: not _WILDCARD.search(part), wildcard.split("/")))
     # `**` is special only as a whole part of the path.
     wildcard = re.sub(r"(?<=[^/])\*\*+|\*\*+(?!/)", "*", wildcard)
-    found = (file.relative_to(root) for file in sorted(root.glob(wildcard)) if file.is_file())
     return {
         file.as_posix(): ".".join(file.parts[len(fixed) :])
-        for file in found
+        for file in files.matching(wildcard)
         if file.suffix in _SUFFIXES
         and file.name != "__init__.py"
         and not any(part.startswith(".") for part in file.parts[len(fixed) :])

@@ -1,6 +1,6 @@
 """From a suite file to a Suite."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -16,7 +16,7 @@ from gpubench.suite import problems
 from gpubench.suite.benchmark import Benchmark, Sweep
 from gpubench.suite.checking import check
 from gpubench.suite.expansion import Expansion
-from gpubench.suite.kernels import check_solves, read_kernels
+from gpubench.suite.kernels import KernelFiles, check_solves, read_kernels
 from gpubench.suite.keys import COMMAND, SWEEP
 from gpubench.suite.layers import Layer, Layers
 from gpubench.suite.parameters import parameters_of, read_forks, refuse_unused
@@ -28,8 +28,13 @@ MAX_SUITE_BYTES = 8 << 20
 _KINDS = ("gemm", "memory", "runtime", "custom")
 
 
-def load_suite(path: Path, root: Path | None = None) -> Suite:
-    """Paths in the suite start at `root`: by default the repository that holds it, or else its folder."""
+def load_suite(
+    path: Path, root: Path | None = None, committed: Callable[[str], Iterable[str]] = lambda _: ()
+) -> Suite:
+    """Paths in the suite start at `root`: by default the repository that holds it, or else its folder.
+
+    `committed` gives further files that match a kernel's wildcard.
+    """
     document = load_document(read_text(path, MAX_SUITE_BYTES), display_name(path))
     keys = check(document)
     root = root or repository_root(path)
@@ -39,7 +44,7 @@ def load_suite(path: Path, root: Path | None = None) -> Suite:
         if "command" in layers.keys:
             commands.append(_command(layers))
         else:
-            benchmarks.append(_benchmark(layers, root, workloads))
+            benchmarks.append(_benchmark(layers, KernelFiles(root, committed), workloads))
     top = Layers(document, [Layer((), keys)])
     card = keys.get("card", {})
     return Suite(
@@ -94,7 +99,7 @@ def _argv(layers: Layers, key: str) -> tuple[str, ...]:
     return layers.document.spellings((*layers.stack[-1].path, key)) or layers.keys[key]
 
 
-def _benchmark(layers: Layers, root: Path, workloads: Workloads) -> Benchmark:
+def _benchmark(layers: Layers, files: KernelFiles, workloads: Workloads) -> Benchmark:
     keys = layers.keys
     for key in COMMAND.keys() & keys.keys():
         raise layers.error(key, "only a benchmark with a command takes this key; remove it")
@@ -104,7 +109,7 @@ def _benchmark(layers: Layers, root: Path, workloads: Workloads) -> Benchmark:
     skipped: list[Skipped] = []
     labels: dict[str, KernelRef] = {}
     for stack in [Layers(layers.document, [*layers.stack, layer]) for layer in inner] or [layers]:
-        kernels = read_kernels(stack, root)
+        kernels = read_kernels(stack, files)
         _check_labels(stack, kernels, labels)
         refuse_unused(kernels, stack)
         for part in _parts(stack, kernels, workloads):

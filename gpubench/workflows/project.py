@@ -49,6 +49,7 @@ class Project:
         self.store = Store(results.resolve() if results else config.results_dir)
         # Not kept on disk: the cause may be a missing compiler, which the user then installs.
         self._build_errors: dict[str, str] = {}
+        self._compared: Sequence[Commit] = ()
 
     @classmethod
     def find(cls, start: Path, results: Path | None = None) -> "Project":
@@ -79,7 +80,16 @@ class Project:
     def suite(self) -> "Suite":
         from gpubench.suite import load_suite
 
-        return load_suite(self.config.suite_path, self.repo.root)
+        def committed(wildcard: str) -> list[str]:
+            return [file for one in self._compared for file in self.repo.files_matching(one, wildcard)]
+
+        return load_suite(self.config.suite_path, self.repo.root, committed)
+
+    def comparing(self, *commits: Commit | None) -> "Project":
+        """The same project, but its suite's wildcards also find these commits' kernels, such as a deleted one."""
+        project = Project(self.config, self.store.folder)
+        project._compared = [commit for commit in commits if commit]
+        return project
 
     @property
     def commit_url(self) -> str | None:

@@ -283,3 +283,20 @@ def test_bisect_follows_one_case_of_a_program(rig, program):
     commits = [rig.commit(str(us), {"quick": us, "long": 500}) for us in (10, 11)]
     result = rig.run("bisect", "HEAD~2", "HEAD", "--bench", "client/quick", "--json")
     assert [culprit["commit"] for culprit in json.loads(result.stdout)["culprits"]] == commits[1:]
+
+
+def test_a_deleted_kernel_that_a_wildcard_matched_is_still_judged(rig):
+    suite = SUITE.replace("kernels/copy.py:kernel", "kernels/*.py")
+    rig.commit("two", files={"benchmarks/suite.yaml": suite, "kernels/other.py": ""})
+    rig.project.git("rm", "kernels/other.py")
+    gone = "copy/other.py/copy/d2d/1KiB"
+    rig.edit("head", {gone: "absent"})
+    status, cases = rig.gate("HEAD")
+    assert (status, cases[gone]["verdict"]) == (1, "broken")
+
+
+def test_an_edit_of_the_suite_gets_a_notice(rig):
+    rig.edit("head")
+    assert "The suite differs" not in rig.run("gate", "main").stdout
+    rig.project.write({"benchmarks/suite.yaml": SUITE.replace("launches: 2", "launches: 3")})
+    assert "The suite differs" in rig.run("gate", "main").stdout

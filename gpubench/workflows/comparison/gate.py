@@ -48,7 +48,11 @@ class Gate:
             head_is_dirty=is_dirty,
             machine=project.machine(self.devices[0]),
             cases=cases,
-            notices=(*_of_checkouts(old, new, work), *notices.of_gate(cases, elapsed_s)),
+            notices=(
+                *_of_suite(project, base),
+                *_of_checkouts(old, new, work),
+                *notices.of_gate(cases, elapsed_s),
+            ),
             interleaved=True,
         )
 
@@ -108,6 +112,15 @@ def cards_and_work(
 def _names(cases: Sequence[str]) -> set[str]:
     """A program is known by its benchmark's name, and runs again if any of its cases must."""
     return {name for case in cases for name in (case, benchmark_of(case))}
+
+
+def _of_suite(project: Project, base: Commit) -> Iterator[str]:
+    if project.repo.was_edited(project.config.suite_path, since=base):
+        yield (
+            "The suite differs from the base's, and both sides were measured by the new one. So other "
+            "parameters, another kernel or a removed case are not judged. To weigh old against new, list "
+            "both and run `gpubench tune`."
+        )
 
 
 def _of_checkouts(old: BuiltCheckout, new: BuiltCheckout, work: Sequence[Work]) -> Iterator[str]:
