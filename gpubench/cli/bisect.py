@@ -31,7 +31,7 @@ def command(
     strict: bool,
     as_json: bool,
 ) -> None:
-    """Find the commits between GOOD and BAD that changed a case's time. Exits with status 1 if BAD is slower.
+    """Find the commits between GOOD and BAD that changed a case's time. Exits with status 1 if BAD is worse.
 
     It first confirms that the two differ. If several cases are chosen, it follows the one that got slowest.
     Nothing is stored, and your checkout is left as it is.
@@ -50,4 +50,4 @@ def command(
     else:
         for part in report.as_text(found):
             console().print(part, soft_wrap=True)
-    ctx.exit(judging.exit_status(found.case.fails, found.case.verdict == "inconclusive", strict))
+    ctx.exit(judging.exit_status(found.endpoints.fails, found.case.verdict == "inconclusive", strict))

@@ -8,7 +8,7 @@ from rich.text import Text
 from gpubench.model.outcomes.bisection import Bisection, Culprit
 from gpubench.model.outcomes.comparison import CaseComparison
 from gpubench.model.results import Commit
-from gpubench.model.wording import counted
+from gpubench.model.wording import counted, some
 from gpubench.report.comparison import words
 from gpubench.report.comparison.record import case_json
 from gpubench.report.comparison.terminal import STYLES
@@ -29,6 +29,7 @@ def as_json(bisection: Bisection) -> dict[str, object]:
             }
             for culprit in bisection.culprits
         ],
+        "broken": [case.case for case in bisection.endpoints.having("broken")],
         "unexplained": bisection.unexplained,
         "skipped": [{"commit": commit.hash, "reason": reason} for commit, reason in bisection.skipped],
         "notices": bisection.endpoints.notices,
@@ -41,11 +42,13 @@ def as_text(bisection: Bisection) -> Iterator[RenderableType]:
     if endpoints.cases[1:]:
         yield Text(f"It is the worst of the {len(endpoints.cases)} cases chosen ({words.census(endpoints)}).")
     yield Text(f"{endpoints.base.short} → {endpoints.head.short}: {_reading(case)}")
+    if broken := [words.line(one.case) for one in endpoints.having("broken")]:
+        yield Text(f"Broken at BAD, and not searched: {some(broken)}", STYLES["broken"])
     for commit, reason in bisection.skipped[:_MOST_COMMITS]:
         yield Text(f"Stepped over {commit.short}: {words.line(reason.partition(chr(10))[0])}", "dim")
     yield from (Text(notice, "yellow") for notice in endpoints.notices)
     if case.verdict == "same":
-        yield Text("\nNo change: BAD takes the same time as GOOD.", "bold green")
+        yield Text("\nNo change: this case takes the same time at BAD as at GOOD.", "bold green")
     elif case.verdict == "inconclusive":
         yield Text(
             "\nInconclusive: the endpoints could not be told apart, so no commit is named.", "bold yellow"

@@ -86,3 +86,10 @@ def test_a_branch_that_merged_good_in_is_searched_from_that_merge(rig):
     bad = rig.commit("slow", {SMALL: 1.1e-5})
     found = json.loads(bisect(rig, [good, bad], "--bench", SMALL, "--json").stdout)
     assert [one["commit"] for one in found["culprits"]] == [bad]
+
+
+def test_a_chosen_case_that_is_broken_at_bad_is_named_and_fails(rig):
+    commits = [rig.commit("good"), rig.commit("bad", {LARGE: "crashed"})]
+    result = bisect(rig, commits)
+    assert (result.exit_code, f"not searched: {LARGE}" in result.stdout) == (1, True)
+    assert json.loads(bisect(rig, commits, "--json").stdout)["broken"] == [LARGE]

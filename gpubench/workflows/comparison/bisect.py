@@ -67,7 +67,7 @@ def _followed(endpoints: Comparison) -> CaseComparison:
     case = endpoints.cases[0]
     raise CannotMeasure(
         f"{case.case} needs a time at both GOOD and BAD, and it is {case.verdict}: {case.reason}\n"
-        "Choose endpoints where it runs. To find where it broke, use `git bisect run gpubench gate GOOD`"
+        "Choose endpoints where it runs. `gpubench run GOOD..BAD --rounds 1` shows its status at each commit"
     )
 
 
