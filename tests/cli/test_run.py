@@ -334,3 +334,14 @@ def test_another_kernel_under_the_same_id_is_not_pooled_with_the_stored_one(proj
     kept = run("--rounds", 3)
     assert "1 finished already" in kept.stdout and "of `kernels/copy.py:kernel`. `--again`" in kept.stderr
     assert cases(run("--again", "--json", status=1))[0][SMALL]["status"] == "wrong"
+
+
+def test_turning_the_reference_on_verifies_what_was_stored_without(project, run):
+    suite = copy_suite(1).replace("kernels/copy.py", "kernels/idle.py")
+    idle = "import fake_device\ndef kernel(context): return lambda _: fake_device.current.pause(1e-5)"
+    project.commit(
+        files={SUITE: suite.replace("launches:", "reference: 'off', launches:"), "kernels/idle.py": idle}
+    )
+    run("--rounds", 1)
+    project.write({SUITE: suite})
+    assert cases(run("--rounds", 1, "--json", status=1))[0][SMALL]["status"] == "wrong"

@@ -4,6 +4,7 @@ import hashlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from gpubench.model.case import Case
 from gpubench.model.results import Measurement
 from gpubench.workflows.work import Stored, Work, case_ids, name_of
 
@@ -58,6 +59,8 @@ def tasks(selection: Sequence[Work], stored: Stored, request: RunRequest) -> Ite
             missing = 0
         else:
             missing = max((request.rounds - len(m.rounds) for m in kept if m.rounds), default=0)
+            if isinstance(work, Case) and work.method.reference != "off" and not kept[0].verified:
+                missing = max(missing, 1)
         if missing > 0:
             yield Task(work, missing, not any(m.verified for m in kept), replaces)
 
