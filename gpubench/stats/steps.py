@@ -34,6 +34,7 @@ _SURCHARGES_WITH_ROUNDS = {_SETTLED: 0.0, 1: 1.0}
 _LEAST_NOISE = 0.002  # between processes on an idle H100
 _MOST_LEVELS = 256
 _DIFFERENCE_TO_SD = 1.048  # of normal noise, from the median absolute difference of neighbours
+_QUARTILE_TO_SD = 2.219  # the same, from the lower quartile
 _SUSPECT_NOISES = 5
 _SUSPECT_WITHOUT_NOISE = 0.1  # with too few points to know the noise
 
@@ -74,7 +75,12 @@ def fit_segments(
     if count < 4:
         return [0, count]
     floor = calibration.noise_floor if error is None else error
-    scaled = (logs - logs[0]) / noise(logs, floor)
+    scale = noise(logs, floor)
+    if error is not None and count < 2 * _SETTLED:
+        # Two steps among so few points pass for noise. The quietest neighbours and the rounds know better.
+        quietest = _QUARTILE_TO_SD * float(np.quantile(np.abs(np.diff(logs)), 0.25))
+        scale = min(scale, max(quietest, error, calibration.noise_floor))
+    scaled = (logs - logs[0]) / scale
     bins = _bins(scaled - _candidate_levels(scaled)[:, None])
     # A short series has few places for a step, but also a poor estimate of its noise.
     step_penalty = calibration.penalty * np.log(max(count, 20))
