@@ -5,7 +5,8 @@ import os
 import platform
 import re
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -107,7 +108,7 @@ class CpuDevice:
             )
         if candidate:
             raise Unsupported("numpy has one algorithm")
-        return VendorGemm(lambda addresses: _gemm(problem, addresses), {"library": _library()})
+        return VendorGemm(_gemm(problem), {"library": _library()})
 
     def wait(self) -> None:
         pass
@@ -125,21 +126,27 @@ class CpuDevice:
         return {"blas_threads": _BLAS_THREADS}
 
 
-def _gemm(problem: Gemm, addresses: Mapping[str, int]) -> None:
-    def view(name: str, matrix: Matrix) -> NDArray[Any]:
-        raw = host_bytes(addresses[name], matrix.dtype.size_bytes(matrix.span))
-        return batched(raw.view(numpy_type(matrix.dtype)), matrix)
-
+def _gemm(problem: Gemm) -> Callable[[Mapping[str, int]], None]:
     # BLAS has only f32 and f64, and f64 holds any i32 sum exactly.
     working: Any = np.float64 if problem.dtype in ("f64", "i8") else np.float32
-    a, b = (view(name, getattr(problem, name)).astype(working, copy=False) for name in "ab")
-    d = view("d", problem.d)
-    if d.dtype == working and problem.alpha == 1 and not problem.beta:
-        np.matmul(a, b, out=d)
-    elif problem.beta:
-        d[...] = problem.alpha * (a @ b) + problem.beta * view("c", problem.c).astype(working)
-    else:
-        d[...] = problem.alpha * (a @ b)
+
+    @cache  # making a view takes longer than a small product
+    def view(name: str, address: int) -> NDArray[Any]:
+        matrix: Matrix = getattr(problem, name)
+        raw = host_bytes(address, matrix.dtype.size_bytes(matrix.span))
+        return batched(raw.view(numpy_type(matrix.dtype)), matrix)
+
+    def launch(addresses: Mapping[str, int]) -> None:
+        a, b = (view(name, addresses[name]).astype(working, copy=False) for name in "ab")
+        d = view("d", addresses["d"])
+        if d.dtype == working and problem.alpha == 1 and not problem.beta:
+            np.matmul(a, b, out=d)
+        elif problem.beta:
+            d[...] = problem.alpha * (a @ b) + problem.beta * view("c", addresses["c"]).astype(working)
+        else:
+            d[...] = problem.alpha * (a @ b)
+
+    return launch
 
 
 def _library() -> str:
