@@ -128,7 +128,7 @@ def findings_json(review: Review, everything: bool) -> dict[str, Any]:
         "steps": [entry for kind, entry in entries if kind != "broken"],
         "failures": [entry for kind, entry in entries if kind == "broken"],
         "creep": creep,
-        "warnings": review.notices,
+        "notices": review.notices,
     }
 
 
@@ -158,9 +158,9 @@ def _entry(finding: Finding, change: Change) -> dict[str, Any]:
         "unmeasured": None if good is None else branch.unmeasured_between(good, change.bad),
         "machine": finding.machine,
         "branch": _branch_name(branch),
-        "causes": finding.explanation.causes,
+        "changes": finding.explanation.causes,
         "bisect": finding.bisect,
-        "note": change.note,
+        "note": change.note or None,
     }
 
 

@@ -37,7 +37,7 @@ def as_json(outcomes: Sequence[RunOutcome]) -> dict[str, object]:
                 "machine": outcome.machine.name,
                 "device": outcome.machine.device,
                 "backend": outcome.machine.backend,
-                "skipped": outcome.skipped,
+                "reused": outcome.skipped,
                 "cases": [_case_json(reading, outcome.machine.card) for reading in outcome.readings],
             }
             for outcome in outcomes

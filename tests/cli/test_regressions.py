@@ -61,7 +61,7 @@ def test_a_driver_that_slows_everything_is_named_with_the_control(history):
         return [timed("k/a", time_s, driver=driver), timed("vendor/x", time_s, driver=driver, control=True)]
 
     history.store(measure)
-    driver, control = listed()[0]["causes"]
+    driver, control = listed()[0]["changes"]
     assert driver == "driver 580 → 590"
     assert "the BLAS control moved (1 of 1 cases, +5.0%)" in control
 
@@ -182,13 +182,13 @@ def test_a_fall_in_a_rate_is_a_regression_and_an_unknown_unit_waits_for_its_dire
         params=lambda n: {"os": "Windows" if n >= 8 else "Linux"},
     )
     (step,) = listed()
-    assert (step["case"], step["ratio"], step["causes"]) == (
+    assert (step["case"], step["ratio"], step["changes"]) == (
         "rate",
         pytest.approx(1.25),
         ["os Linux → Windows"],
     )
     assert shlex.split(step["bisect"])[:3] == ["asv", "find", "--invert"]
-    assert "not judged" in listed(key="warnings")[0]
+    assert "not judged" in listed(key="notices")[0]
     assert [step["case"] for step in listed("--lower-is-better", "%")] == ["rate", "score"]
     assert [step["case"] for step in listed("--higher-is-better", "score")] == ["rate"]
     assert "did you mean 'score'?" in gpubench("regressions", "--lower-is-better", "scores").stderr
@@ -207,7 +207,7 @@ def test_each_configured_branch_is_judged_along_its_own_line(history):
     (history.root / "asv.conf.json").write_text('{"branches": ["release", "main", "gone"]}')
     store_times(history, [1.0] * 8 + [1.2] * 8)
     assert [step["branch"] for step in listed()] == ["main"]
-    assert "The branch gone is not in" in listed(key="warnings")[0]
+    assert "The branch gone is not in" in listed(key="notices")[0]
 
 
 @pytest.mark.parametrize(("clone", "cause"), [(False, "no git repository"), (True, "shallow")])
@@ -229,7 +229,7 @@ def test_commits_of_a_rewritten_branch_are_named_and_the_rest_is_used(history):
     store_times(history, [1.0] * 6 + [1.2] * 8 + [9.0] * 2)
     history.git("update-ref", "refs/heads/main", history.commits[13].hash)
     assert [step["commit"] for step in listed()] == [history.commits[6].hash]
-    assert f"2 ({history.commits[14].short}, {history.commits[15].short})" in listed(key="warnings")[0]
+    assert f"2 ({history.commits[14].short}, {history.commits[15].short})" in listed(key="notices")[0]
 
 
 def test_damaged_files_and_newer_journals_are_named_and_the_rest_is_used(history):
@@ -241,7 +241,7 @@ def test_damaged_files_and_newer_journals_are_named_and_the_rest_is_used(history
     newer = journal.with_name(f"{history.commits[2].short}-gpubench.newer.jsonl")
     newer.write_text(json.dumps(json.loads(header) | {"gpubench_journal": 99}) + "\n" + rest)
     assert len(listed()) == 1
-    warnings = " ".join(listed(key="warnings"))
+    warnings = " ".join(listed(key="notices"))
     assert cut.name in warnings
     assert newer.name in warnings
 
