@@ -19,7 +19,7 @@ from gpubench.suite.expansion import Expansion
 from gpubench.suite.kernels import KernelFiles, check_solves, read_kernels
 from gpubench.suite.keys import COMMAND, SWEEP
 from gpubench.suite.layers import Layer, Layers
-from gpubench.suite.parameters import parameters_of, read_forks, refuse_unused
+from gpubench.suite.parameters import parameters_of, read_forks, refuse_lookalikes, refuse_unused
 from gpubench.suite.suite import Suite
 from gpubench.suite.workloads import Part, Workloads
 
@@ -108,7 +108,9 @@ def _benchmark(layers: Layers, files: KernelFiles, workloads: Workloads) -> Benc
     sweeps: list[Sweep] = []
     skipped: list[Skipped] = []
     labels: dict[str, KernelRef] = {}
-    for stack in [Layers(layers.document, [*layers.stack, layer]) for layer in inner] or [layers]:
+    stacks = [Layers(layers.document, [*layers.stack, layer]) for layer in inner] or [layers]
+    refuse_lookalikes(stacks)
+    for stack in stacks:
         kernels = read_kernels(stack, files)
         _check_labels(stack, kernels, labels)
         refuse_unused(kernels, stack)

@@ -1,6 +1,6 @@
 """From the keys `params`, `fork` and `groups` to a kernel's parameters."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from typing import Any
 
 from gpubench.model.case import KernelRef, Parameter, format_parameter
@@ -62,6 +62,21 @@ def refuse_unused(kernels: Collection[KernelRef], layers: Layers) -> None:
             if name not in taken:
                 way_out = suggest(name, taken) if taken else "remove it, or name a kernel of your own"
                 raise own.error(key, f"the built-in kernel takes no parameter '{name}'; {way_out}", name)
+
+
+def refuse_lookalikes(sweeps: Sequence[Layers]) -> None:
+    """Ids spell a parameter as they do a problem's or a method's key, so two sweeps' cases could share one."""
+    names = [{name: key for key in ("params", "fork") for name in one.under(key).keys} for one in sweeps]
+    lacking = {
+        name: section
+        for sweep, own in zip(sweeps, names, strict=True)
+        for section in ("gemm", "memory", "custom", "method")
+        for name in sweep.under(section).keys.keys() - own.keys()
+    }
+    for sweep, own in zip(sweeps, names, strict=True):
+        for name in sorted(own.keys() & lacking.keys()):
+            message = f"'{name}' is a {lacking[name]} key in another sweep, and ids cannot tell the two apart"
+            raise sweep.error(own[name], f"{message}; rename the parameter")
 
 
 def _holds_vectors(values: Collection[Any]) -> bool:

@@ -5,6 +5,7 @@ import pytest
 from gpubench.model.cards import Card
 from gpubench.model.case import KernelRef, Method
 from gpubench.model.command import Command
+from gpubench.model.errors import InputError
 from gpubench.model.gemm import Gemm
 from gpubench.suite import keys, load_suite
 from tests.support.suites import ids_of, suite_of, write
@@ -170,3 +171,9 @@ def test_paths_start_at_the_repository_that_holds_the_suite(tmp_path):
     suite = "benchmarks: [{name: b, kernel: '*.py', custom: {}}]"
     write(tmp_path, {".git/HEAD": "", "k.py": "", "benchmarks/suite.yaml": suite})
     assert [case.kernel.path for case in load_suite(tmp_path / "benchmarks/suite.yaml").cases()] == ["k.py"]
+
+
+def test_a_parameter_that_looks_like_another_sweeps_key_is_refused(tmp_path):
+    text = "kernel: k.py\ngemm: {sizes: 8x8x8}\nsweeps: [{gemm: {batch: 2}}, {params: {batch: 2}}]"
+    with pytest.raises(InputError, match="'batch' is a gemm key in another sweep"):
+        ids_of(tmp_path, text)
