@@ -47,6 +47,8 @@ def session_for(command: str, conf: Any, args: Namespace) -> Iterator[None]:
                 )
             elif command == "Publish":
                 _before_publishing(project, Path(args.html_dir or conf.html_dir).resolve())
+                # A CI checkout has its branches only as origin's, and asv would not look there.
+                conf.branches = [name and project.repo.reference(name) for name in conf.branches or [None]]
             elif command in ("Compare", "Show") and prefix:
                 args.machine = _stored_machine(store, prefix)
             os.environ[CONFIG_VARIABLE] = str(config_path)

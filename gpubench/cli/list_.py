@@ -71,7 +71,7 @@ def command(
         _list_problems(read_problems(sources), count, as_json)
         return
     suite, root = _find_suite(suite_path)
-    for warning in (*suite.warnings, *_missing_kernels(suite, root)):
+    for warning in (*suite.warnings, *suite.missing_kernels(root)):
         notice(f"warning: {warning}")
     (_print_suite_json if as_json else _print_suite)(suite, bench, count)
 
@@ -83,15 +83,6 @@ def _find_suite(path: Path | None) -> tuple[Suite, Path]:
 
     project = Project.find(Path.cwd())
     return project.suite, project.repo.root
-
-
-def _missing_kernels(suite: Suite, root: Path) -> list[str]:
-    return [
-        f"{benchmark.name}: there is no {kernel.path} in {root}, so its cases are absent at this commit"
-        for benchmark in suite.benchmarks
-        for kernel in benchmark.kernels
-        if not kernel.is_built_in and not (root / kernel.path).is_file()
-    ]
 
 
 def _print_suite(suite: Suite, patterns: Sequence[str], only_count: bool) -> None:

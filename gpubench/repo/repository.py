@@ -71,6 +71,11 @@ class Repo:
     def resolve(self, revision: str) -> Commit:
         return self._log("--max-count=1", self._require(revision))[0]
 
+    def reference(self, branch: str) -> str:
+        """The name by which git knows it here."""
+        self._require(branch)
+        return branch if self._hash(branch) else f"origin/{branch}"
+
     def commits(self, spec: str) -> list[Commit]:
         """One revision, or the first parents of `A..B`: after A up to B, oldest first."""
         if "..." in spec:

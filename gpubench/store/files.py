@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from gpubench.model.errors import CannotMeasure
+from gpubench.model.errors import CannotMeasure, InputError
 
 # What a malformed document raises on its way to becoming records.
 MALFORMED = (AttributeError, LookupError, RecursionError, TypeError, ValueError)
@@ -58,6 +58,8 @@ def save_output(path: Path, content: bytes) -> None:
 
 def check_output(path: Path) -> None:
     """A file that cannot be written should fail before the measuring, not after."""
+    if str(path) == "-":
+        raise InputError("'-' is not a file; name one, or /dev/stdout for standard output")
     with _writing_output(path):
         is_new = not path.exists()
         path.open("ab").close()

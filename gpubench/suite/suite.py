@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain
+from pathlib import Path
 
 from gpubench.model.cards import Card
 from gpubench.model.case import Backend, Case
@@ -83,6 +84,14 @@ class Suite:
                     f"such as {first.label} ({first.reason}); `gpubench list` shows them all"
                 )
         return lines
+
+    def missing_kernels(self, root: Path) -> list[str]:
+        return [
+            f"{benchmark.name}: there is no {kernel.path} in {root}, so its cases are absent at this commit"
+            for benchmark in self.benchmarks
+            for kernel in benchmark.kernels
+            if not kernel.is_built_in and not (root / kernel.path).is_file()
+        ]
 
     @property
     def _names(self) -> list[str]:

@@ -98,10 +98,13 @@ def _project(start: Path) -> tuple[Remark, Sequence[Backend], Card]:
     if not Config.locate(start):
         return Remark("suite", "note", "none in this folder; `gpubench init` makes one"), _BACKENDS, Card()
     try:
-        suite = Project.find(start).suite
+        project = Project.find(start)
+        suite = project.suite
     except GpubenchError as error:
         return Remark("suite", "problem", str(error)), _BACKENDS, Card()
     text = f"{len(suite.benchmarks)} benchmarks, for the first present of {', '.join(suite.backends)}"
+    if missing := suite.missing_kernels(project.repo.root):
+        return Remark("suite", "note", "; ".join([text, *missing])), suite.backends, suite.card
     return Remark("suite", "ok", text), suite.backends, suite.card
 
 

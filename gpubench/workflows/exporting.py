@@ -35,7 +35,8 @@ def of_commit(project: Project, revision: str, machine: str | None) -> Export:
     chosen = machines_named(machine, measured)
     if len(chosen) != 1:
         names = ", ".join(one.name for one in measured)
-        raise InputError(f"{commit.short} has results on {names}; name one with --machine")
+        asked = f", not on '{machine}'" if machine and not chosen else ""
+        raise InputError(f"{commit.short} has results on {names}{asked}; name one with --machine")
     return Export([ResultSet(chosen[0], commit, list(stored[chosen[0].name].values()))])
 
 

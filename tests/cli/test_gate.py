@@ -184,6 +184,7 @@ def test_the_suite_sets_a_benchmarks_threshold_and_the_option_overrides_it(rig):
         ("--threshold", "2", "such as 2%"),
         ("--threshold", "-1%", "such as 2%"),
         ("--budget", "nan", "such as 90s"),
+        ("--markdown", "-", "/dev/stdout"),
     ],
 )
 def test_bad_usage_is_refused_before_any_measuring(rig, option, value, way_out):
