@@ -65,7 +65,7 @@ def refuse_unused(kernels: Collection[KernelRef], layers: Layers) -> None:
 
 
 def refuse_lookalikes(sweeps: Sequence[Layers]) -> None:
-    """Ids spell a parameter as they do a problem's or a method's key, so two sweeps' cases could share one."""
+    """Ids spell a parameter like a problem's or a method's key, so two sweeps' cases could share one."""
     names = [{name: key for key in ("params", "fork") for name in one.under(key).keys} for one in sweeps]
     lacking = {
         name: section

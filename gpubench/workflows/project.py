@@ -86,7 +86,7 @@ class Project:
         return load_suite(self.config.suite_path, self.repo.root, committed)
 
     def comparing(self, *commits: Commit | None) -> "Project":
-        """The same project, but its suite's wildcards also find these commits' kernels, such as a deleted one."""
+        """The same project, but its wildcards also find these commits' kernels, such as a deleted one."""
         project = Project(self.config, self.store.folder)
         project._compared = [commit for commit in commits if commit]
         return project

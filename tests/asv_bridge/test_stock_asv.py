@@ -222,3 +222,12 @@ def test_what_would_lose_or_misfile_results_is_refused(project, history, argumen
     project.write({name: text.replace("{last}", history.last) for name, text in change.items()})
     done = project.asv(*arguments)
     assert (done.returncode, done.stderr) == (1, "") and complaint in done.stdout
+
+
+def test_publish_finds_a_branch_that_only_origin_has(project):
+    project.git("update-ref", "refs/remotes/origin/main", "main")
+    project.git("checkout", "--detach")
+    project.git("branch", "-D", "main")
+    done = project.asv("publish")
+    assert (done.returncode, "Traceback" in done.stderr) == (0, False)
+    assert list(project.root.glob("html/graphs/**/copy.track_time.json"))

@@ -33,14 +33,14 @@ def test_an_accepted_finding_is_closed_until_it_is_opened_again(history):
 
 def test_bench_marks_only_some_cases(history):
     gpubench("ack", history.commits[8].short, "--as", "noise", "--bench", "a$")
-    assert states() == [("k/a", "noise", ""), ("k/b", "open", "")]
+    assert states() == [("k/a", "noise", None), ("k/b", "open", None)]
 
 
 def test_a_decision_holds_when_the_range_narrows_but_not_for_a_later_step(history):
     gpubench("ack", history.commits[8].hash)
     history.store(measure, numbers=[4, 5, 6, 7])
     history.store(lambda number: [timed("k/a", 2.0)], numbers=[11, 12, 13])
-    assert states() == [("k/a", "accepted", ""), ("k/a", "open", ""), ("k/b", "accepted", "")]
+    assert states() == [("k/a", "accepted", None), ("k/a", "open", None), ("k/b", "accepted", None)]
 
 
 def test_a_commit_or_case_with_no_finding_is_refused_and_nothing_is_written(history):

@@ -89,7 +89,7 @@ def test_two_points_show_a_small_jump_only_if_their_rounds_give_the_noise():
     assert steps.suspect_start(logs, [0, 2], error=0.003) == 1
 
 
-def test_two_clean_steps_in_five_points_stay_two_if_their_rounds_are_quiet():
-    logs = np.log([1.003, 1.103, 1.103, 1.203, 1.203])
-    assert fit_segments(logs, error=0.001) == [0, 1, 3, 5]
-    assert fit_segments(logs, error=0.08) == [0, 5]
+def test_a_short_history_with_quiet_rounds_does_not_take_its_steps_for_noise():
+    logs = np.log([1.0, 1.1, 1.1, 1.2, 1.2])
+    assert steps.fit_segments(logs, error=0.001) == [0, 3, 5]  # a lone first point may be an outlier
+    assert steps.fit_segments(logs, error=0.08) == [0, 5]
