@@ -12,6 +12,7 @@ True sizes are measured apart from the gate, in one process. The exit status is 
 
 import argparse
 import json
+import os
 import shutil
 import statistics
 import subprocess
@@ -23,6 +24,7 @@ from collections import Counter
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
+from unittest.mock import patch
 
 from gpubench.measure.worker import Worker, survey
 from gpubench.model.case import Case, KernelRef
@@ -164,7 +166,9 @@ def slowed_commits(scratch):
 def unchanged(scratch, arguments):
     scratch.use_suite(planted=False)
     base, head = scratch.commit(), scratch.commit()
-    runs = [scratch.gate(f"unchanged-{run + 1}", base, head) for run in range(arguments.runs)]
+    # The first run finds the caches empty, as on a new CI runner.
+    with patch.dict(os.environ, XDG_CACHE_HOME=str(scratch.folder.with_name("cache"))):
+        runs = [scratch.gate(f"unchanged-{run + 1}", base, head) for run in range(arguments.runs)]
     return all(record["verdict"] in ("same", "inconclusive") and s <= LONGEST_VERDICT_S for record, s in runs)
 
 

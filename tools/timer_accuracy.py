@@ -61,7 +61,8 @@ def launchers(arena):
 def by_do_bench(launch, sets):
     from triton.testing import do_bench
 
-    return do_bench(lambda: launch(sets[0]), return_mode="median") / 1000
+    # The best of three: now and then the host falls behind, and a whole call times Python's launch.
+    return min(do_bench(lambda: launch(sets[0]), return_mode="median") for _ in range(3)) / 1000
 
 
 def by_nvbench(ready, stream):
