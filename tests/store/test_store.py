@@ -8,6 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from gpubench.model.errors import InputError
+from gpubench.model.case import KernelRef
 from gpubench.model.gemm import Gemm, GroupedGemm
 from gpubench.model.machine import Machine
 from gpubench.model.problems import Custom, Memory, Runtime
@@ -44,7 +45,8 @@ def test_format_1_opens():
     store = Store(Path(__file__).with_name("fixtures") / "format-1")
     stored = store.measurements("box-GPU", "ab" * 20)
     first = Round((1e-06, 2e-06, 4e-06), "graph/cold/burst/v1", 100, True, 1700000100.0, {"driver": "1.0"})
-    assert stored["gemm/a"] == Measurement("gemm/a", PROBLEM, "ok", "", (first,), weight=3.0)
+    kernel = str(KernelRef("gemm.hip", block=(16, 16)))
+    assert stored["gemm/a"] == Measurement("gemm/a", PROBLEM, "ok", "", (first,), 3.0, kernel)
     assert times(store) == {"gemm/a": [2e-06], "gemm/b": "wrong", "gemm/retried": [5e-06]}
     assert (store.machines(), store.commits("box-GPU"), store.warnings) == ([MACHINE], [COMMIT], [])
 

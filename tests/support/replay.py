@@ -41,6 +41,12 @@ def two_modes(random, cases, gap=0.024):
     return np.exp(gap * (modes[0] - modes[1]) + random.normal(0, 0.002, (LOOKS[-1], cases)))
 
 
+def rare_mode(random, cases):
+    """Every tenth case is 6.7% slower in one round of seven, as one cuBLAS shape is on an H200."""
+    modes = (random.random((2, LOOKS[-1], cases)) < 1 / 7) * (np.arange(cases) % 10 == 0)
+    return 1.067 ** (modes[0] - modes[1].astype(float)) * np.exp(random.normal(0, 0.002, (LOOKS[-1], cases)))
+
+
 def heavy_tails(random, cases):
     """Student's t with two degrees of freedom has no variance at all."""
     return np.exp(0.002 * random.standard_t(2, (LOOKS[-1], cases)))

@@ -12,7 +12,7 @@ from gpubench.stats.intervals import Interval, difference_interval, mean_interva
 FALSE_ALARM_RATE = 0.01
 # Pairs after which a case may stop. A run that the budget ends sooner spends the next look's part.
 LOOKS = (4, 6, 8, 12, 16, 24, 48, 96)
-# A process can land in either of two modes; vendor BLAS on an H200 has them up to 2.4% apart.
+# A process can land in either of two modes; vendor BLAS on an H200 has common ones up to 2.4% apart.
 MODE_GAP = math.log(1.03)
 # The most often that a pair has the base in the quick mode and the head in the slow one.
 _UNLUCKY_PAIR = 0.25

@@ -73,4 +73,4 @@ def _of_side(side: Measurement, card: Card) -> Iterator[tuple[str, str]]:
     yield from ((name, spell(value)) for name, value, spell in figures if value is not None)
     yield "rounds, samples", f"{len(side.rounds)}, {len(side.samples_s)}"
     yield "verified", "yes" if side.verified else "no"
-    yield "method", side.rounds[-1].method
+    yield "method", side.rounds[-1].method.replace("/", ", ")

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from tests.support.replay import gate, heavy_tails, recorded, scores, two_modes
+from tests.support.replay import gate, heavy_tails, rare_mode, recorded, scores, two_modes
 
 
 def test_recorded_h100_noise_meets_every_target():
@@ -14,7 +14,7 @@ def test_recorded_h100_noise_meets_every_target():
     assert max(found["pairs"], found["pairs if slower"]) <= 8
 
 
-@pytest.mark.parametrize("noise", [two_modes, heavy_tails])
+@pytest.mark.parametrize("noise", [two_modes, rare_mode, heavy_tails])
 def test_two_hundred_cases_of_awkward_noise_raise_no_false_alarm(noise):
     found = scores(noise, cases=200, runs=40)
     assert found["false alarms"] == 0
