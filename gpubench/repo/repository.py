@@ -110,11 +110,9 @@ class Repo:
 
     def was_edited(self, path: Path, since: Commit) -> bool:
         """Whether the commit has the file, and the working tree has it otherwise."""
-        return bool(
-            ask_git(
-                self.root, "diff", "--name-only", "--diff-filter=M", since.hash, "--", f":(literal){path}"
-            )
-        )
+        # Not `git diff`, which may rewrite the user's index.
+        before = ask_git(path.parent, "rev-parse", "--verify", f"{since.hash}:./{path.name}")
+        return before not in (None, ask_git(path.parent, "hash-object", "--", path.name))
 
     def tags(self) -> dict[str, str]:
         """Commit hashes by tag, oldest tag first."""

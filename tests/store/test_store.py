@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from gpubench.model.errors import InputError
 from gpubench.model.case import KernelRef
+from gpubench.model.errors import InputError
 from gpubench.model.gemm import Gemm, GroupedGemm
 from gpubench.model.machine import Machine
 from gpubench.model.problems import Custom, Memory, Runtime

@@ -51,16 +51,7 @@ def tasks(selection: Sequence[Work], stored: Stored, request: RunRequest) -> Ite
         earlier = [stored[case] for case in case_ids(work, stored)]
         replaces = tuple(m.case for m in earlier if _is_stale(m, request) or _was_misnamed(m, work))
         kept = [m for m in earlier if m.case not in replaces]
-        if replaces or not kept:
-            missing = request.rounds
-        elif any(m.case == name_of(work) and m.status != "ok" for m in kept) or of_other_kernels(
-            [work], stored
-        ):
-            missing = 0
-        else:
-            missing = max((request.rounds - len(m.rounds) for m in kept if m.rounds), default=0)
-            if isinstance(work, Case) and work.method.reference != "off" and not kept[0].verified:
-                missing = max(missing, 1)
+        missing = request.rounds if replaces or not kept else _lacking(work, kept, request.rounds)
         if missing > 0:
             yield Task(work, missing, not any(m.verified for m in kept), replaces)
 
@@ -69,6 +60,14 @@ def of_other_kernels(selection: Sequence[Work], stored: Stored) -> list[Measurem
     """These get no further round, and do not give way unasked: at an old commit they may be right."""
     found = ((stored[case], str(work.kernel)) for work in selection for case in case_ids(work, stored))
     return [measurement for measurement, kernel in found if not measurement.is_of(kernel)]
+
+
+def _lacking(work: Work, kept: Sequence[Measurement], rounds: int) -> int:
+    has_failed = any(m.case == name_of(work) and m.status != "ok" for m in kept)
+    if has_failed or not all(m.is_of(str(work.kernel)) for m in kept):
+        return 0
+    awaits_check = isinstance(work, Case) and work.method.reference != "off" and not kept[0].verified
+    return max([int(awaits_check), *(rounds - len(m.rounds) for m in kept if m.rounds)])
 
 
 def _is_stale(measurement: Measurement, request: RunRequest) -> bool:
