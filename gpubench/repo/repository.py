@@ -73,8 +73,7 @@ class Repo:
 
     def reference(self, branch: str) -> str:
         """The name by which git knows it here."""
-        self._require(branch)
-        return branch if self._hash(branch) else f"origin/{branch}"
+        return self._locate(branch)[0]
 
     def commits(self, spec: str) -> list[Commit]:
         """One revision, or the first parents of `A..B`: after A up to B, oldest first."""
@@ -126,9 +125,14 @@ class Repo:
         return ask_git(self.root, "rev-parse", "--verify", "--end-of-options", f"{revision}^{{commit}}")
 
     def _require(self, revision: str) -> str:
+        return self._locate(revision)[1]
+
+    def _locate(self, revision: str) -> tuple[str, str]:
+        """Its name here, and its hash."""
         # CI checks out one detached commit, and has the other branches only as origin's.
-        if found := self._hash(revision) or self._hash(f"origin/{revision}"):
-            return found
+        for name in (revision, f"origin/{revision}"):
+            if found := self._hash(name):
+                return name, found
         raise InputError(f"{self.root}: unknown revision '{revision}'; {self._way_out(revision)}")
 
     def _way_out(self, revision: str) -> str:

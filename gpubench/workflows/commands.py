@@ -72,7 +72,7 @@ def _sole_writer(command: Command, checkout: Path) -> Iterator[None]:
     if not command.output:
         yield
         return
-    name = hashlib.sha256(os.fsencode(os.path.normpath(command.output))).hexdigest()[:16]
+    name = hashlib.sha256(os.fsencode(command.output)).hexdigest()[:16]
     with (checkout / f".gpubench-{name}.lock").open("ab") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         yield
