@@ -15,6 +15,7 @@ The exit status is 1 if a target is missed.
 import argparse
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -62,7 +63,8 @@ class Scratch:
     def gpubench(self, name, *arguments, folder=None, home=ROOT, **variables):
         """The verb's JSON, and the seconds that the whole command took. The log has the time of each line."""
         variables["PYTHONPATH"] = os.pathsep.join([str(home), os.environ.get("PYTHONPATH", "")])
-        command = [sys.executable, "-P", "-m", "gpubench", *map(str, arguments), "--json"]
+        program = [ROOT / "tools/gate_phases.py"] if home == ROOT else ["-m", "gpubench"]
+        command = [sys.executable, "-P", *program, *map(str, arguments), "--json"]
         record, started_s = self.out / f"{name}.json", time.perf_counter()
         with record.open("w") as output:
             streams = {"stdout": output, "stderr": subprocess.PIPE, "text": True}
@@ -84,7 +86,8 @@ class Scratch:
         verdicts = ", ".join(f"{n} {verdict}" for verdict, n in Counter(c["verdict"] for c in cases).items())
         pairs = Counter(case["pairs"] for case in cases)
         print(f"{name}: {elapsed_s:.1f} s, {verdicts}; cases by their pairs: {dict(sorted(pairs.items()))}")
-        for case in [case for case in cases if case["verdict"] != "same"][:12]:
+        print(*re.findall("  Seconds: .*", (self.out / f"{name}.log").read_text()))
+        for case in [case for case in cases if case["verdict"] != "same"][:16]:
             print(f"  {describe(case)}")
         return {case["case"]: case["verdict"] for case in cases if case["verdict"] != "same"}, elapsed_s
 

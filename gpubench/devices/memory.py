@@ -2,6 +2,7 @@
 
 from contextlib import ExitStack
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,6 +12,10 @@ from gpubench.model.errors import Unsupported
 from gpubench.model.problems import MemoryKind
 
 ALIGNMENT = 256  # what both vendors' allocators give
+# A driver wipes freed memory in the background, which slows other work by a tenth. This is half an H200's
+# rate, since both sides of a gate free at once.
+_CLEARED_BYTES_PER_S = 200e9
+_cleared_at_s: WeakKeyDictionary[Device, float] = WeakKeyDictionary()
 
 
 def aligned(size_bytes: int) -> int:
@@ -40,6 +45,8 @@ class Arena(ExitStack):
         if kind == "managed":
             self._reserve_managed(size_bytes)
         address = self.device.allocate(size_bytes, kind)
+        if kind == "device":
+            self.callback(note_freed, self.device, size_bytes)
         self.callback(self.device.free, address, kind)
         return address
 
@@ -58,6 +65,18 @@ class Arena(ExitStack):
                 f"{self._managed_bytes >> 20} MiB of managed memory is more than a quarter of what is free "
                 f"({limit_bytes >> 20} MiB); use fewer bytes"
             )
+
+
+def note_freed(device: Device, size_bytes: int) -> None:
+    if device.info.backend != "cpu":
+        start_s = max(_cleared_at_s.get(device, 0.0), device.clock_s())
+        _cleared_at_s[device] = start_s + size_bytes / _CLEARED_BYTES_PER_S
+
+
+def await_clearing(device: Device) -> None:
+    """Until all that was freed has been wiped."""
+    if device in _cleared_at_s:
+        device.pause(max(_cleared_at_s.pop(device) - device.clock_s(), 0))
 
 
 def upload(device: Device, address: int, array: NDArray[Any]) -> None:

@@ -70,12 +70,17 @@ def current_stream() -> int:
     return int(by_torch or (cupy.cuda.get_current_stream().ptr if cupy else 0))
 
 
-def release_memory() -> None:
-    """What a framework's pool keeps from one case, the next would lack."""
+def release_memory() -> int:
+    """What a framework's pool keeps from one case, the next would lack. Returns the bytes freed."""
+    freed_bytes = 0
     if (torch := sys.modules.get("torch")) and torch.cuda.is_initialized():
+        freed_bytes += torch.cuda.memory_reserved()
         torch.cuda.empty_cache()
+        freed_bytes -= torch.cuda.memory_reserved()
     if cupy := sys.modules.get("cupy"):
+        freed_bytes += cupy.get_default_memory_pool().free_bytes()
         cupy.get_default_memory_pool().free_all_blocks()
+    return freed_bytes
 
 
 def uses_gpu() -> bool:

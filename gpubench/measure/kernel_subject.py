@@ -54,6 +54,8 @@ class KernelSubject(Subject):
         self._audit: Audit | None = None
         self.problem, self.synchronizes = self._exercise.problem, self._plan.synchronizes
         self.set_bytes = sum(aligned(self._exercise.touched_bytes(array)) for array in self._exercise.arrays)
+        if all(array.kind == "device" for array in self._exercise.arrays):
+            self.spreads_by_bytes = sum(aligned(array.size_bytes) for array in self._exercise.arrays)
 
     def verify(self, timer: Timer) -> None:
         self._is_thorough = not self._is_vendors

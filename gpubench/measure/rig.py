@@ -11,7 +11,7 @@ from functools import cache, partial
 import numpy as np
 
 from gpubench.devices import driver
-from gpubench.devices.memory import Arena
+from gpubench.devices.memory import Arena, note_freed
 from gpubench.devices.protocol import Gpu
 from gpubench.kernels.capture import frameworks_capture
 from gpubench.kernels.checkout import Checkout
@@ -24,7 +24,7 @@ from gpubench.kernels.precompiling import Precompiler
 from gpubench.measure.kernel_subject import KernelSubject, Stock
 from gpubench.measure.lessons import ImportLog
 from gpubench.measure.sampler import Sampler, resting_after
-from gpubench.measure.schedule import each_set_once, plan_schedule, shorten
+from gpubench.measure.schedule import each_set_once, plan_schedule, shorten, spread
 from gpubench.measure.subject import Subject
 from gpubench.measure.timers import Timer, choose_timer, make_timer
 from gpubench.measure.worker_setup import Setup
@@ -147,7 +147,7 @@ class Rig:
         # A framework frees a tensor only when nothing refers to it.
         vars(self).pop("_subject", None)
         vars(self).pop("sampler", None)
-        release_memory()
+        note_freed(self.device, release_memory())
 
     def _make_ready(self, case: Case, seed: int) -> Subject:
         if isinstance(case.kernel, FunctionRef):
@@ -159,6 +159,8 @@ class Rig:
     def _loaded(self, subject: Subject, timer: Timer, most_launches: int = 0) -> Sampler:
         method, info = self._case.method, self.device.info
         schedule = plan_schedule(subject.problem, subject.set_bytes, method, info, timer.most_launches)
+        if subject.spreads_by_bytes:
+            schedule = spread(schedule, method, subject.spreads_by_bytes, info)
         if subject.once_per_set:
             schedule = each_set_once(schedule, method, subject.set_bytes, info)
         if subject.most_sets and subject.most_sets < schedule.rotation:

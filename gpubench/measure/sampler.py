@@ -4,8 +4,9 @@ import math
 import statistics
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 
-from gpubench.devices.memory import Arena
+from gpubench.devices.memory import Arena, await_clearing
 from gpubench.devices.protocol import Device
 from gpubench.measure import timers
 from gpubench.measure.harness import harness_function
@@ -38,6 +39,17 @@ def resting_after(device: Device) -> Iterator[None]:
         device.pause(min(busy_s, _LONGEST_REST_S))
 
 
+def block_order_reset(device: Device) -> Callable[[], None]:
+    """An NVIDIA card deals blocks to its groups of multiprocessors in turn, going on from the last kernel.
+
+    Where a kernel that fits the card at once begins moves its time by up to 7%, and it ends there again.
+    """
+    if device.info.backend != "cuda":
+        return lambda: None
+    kernel, threads = harness_function(device, timers.SOURCE, "end_on_first_unit"), 1024
+    return partial(kernel, device.info.compute_units * kernel.resident_blocks(threads) + 1, threads)
+
+
 class Sampler:
     """Lives as long as the arena."""
 
@@ -57,11 +69,13 @@ class Sampler:
         self._timer = timer
         self._batches = arena.enter_context(Arena(self._device))
         self._flush = self._icache_flush()
+        self._reset_block_order = block_order_reset(self._device)
         self.schedule = schedule
         self._longest_s = longest_batch_s(method, timer.name)
         if self._flush:
             self._flush()
         self._launch_alone()  # gets compiling and loading over with
+        await_clearing(self._device)
         self.shorten(most_launches or launches_within(self._longest_s, self._trial(), schedule.launches))
         if method.load == "sustained":
             arena.callback(self._device.pause, _LONGEST_REST_S)
@@ -86,6 +100,7 @@ class Sampler:
         """Seconds per launch."""
         self._subject.before_sample(self.schedule)
         self._evict()
+        self._reset_block_order()
         elapsed_s = self._run()
         self._subject.after_sample(self.schedule)
         if idle and self._method.load == "burst":

@@ -6,7 +6,7 @@ that would be far too long.
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from gpubench.model.case import Method, TimerName
 from gpubench.model.machine import DeviceInfo
@@ -14,6 +14,8 @@ from gpubench.model.metrics import roofline_s
 from gpubench.model.problems import Problem
 
 CACHE_MULTIPLE = 3  # replacement is not strictly oldest-first, so rotate through more than the cache holds
+# Where ten sets happen to lie moves a small GEMM's time by 2% on an H200, and where forty do by 0.6%.
+_SPREAD_MULTIPLE, _MOST_SPREAD_SETS = 16, 48
 _BATCH_S = {"burst": 0.5e-3, "sustained": 5e-3}
 _LONGEST_BATCH_S = {"burst": 4e-3, "sustained": 50e-3}
 _LONGEST_HOST_BATCH_S = 16e-3  # the host's clock is the noisier, and its fixed cost the larger
@@ -27,6 +29,7 @@ class Schedule:
     launches: int
     rotation: int
     evict: bool  # the sets are too few to push each other out of the cache, so each sample clears it first
+    spare_sets: int = 0  # of the rotation, beyond those that keep the cache cold
 
 
 def plan_schedule(
@@ -49,6 +52,23 @@ def plan_schedule(
     else:
         launches = min(math.ceil(launches / rotation), most_launches // rotation) * rotation
     return Schedule(launches, rotation, evict=rotation < needed or launches % rotation != 0)
+
+
+def spread(schedule: Schedule, method: Method, held_bytes: int, info: DeviceInfo) -> Schedule:
+    """About as long a batch over more sets, which averages out where in the card's memory they lie."""
+    if (
+        info.backend == "cpu"
+        or method.cache == "warm"
+        or method.launches
+        or method.rotation
+        or schedule.evict
+    ):
+        return schedule
+    most_sets = min(_SPREAD_MULTIPLE * (info.card.cache_bytes or 0) // held_bytes, _MOST_SPREAD_SETS)
+    passes = math.ceil(schedule.launches / max(most_sets, 1))
+    if (sets := schedule.launches // passes) <= schedule.rotation:
+        return schedule
+    return Schedule(sets * passes, sets, evict=False, spare_sets=sets - schedule.rotation)
 
 
 def each_set_once(schedule: Schedule, method: Method, set_bytes: int, info: DeviceInfo) -> Schedule:
@@ -75,7 +95,9 @@ def shorten(schedule: Schedule, method: Method, most_launches: int) -> Schedule:
     if method.launches or launches >= schedule.launches:
         return schedule
     if launches >= schedule.rotation:
-        return Schedule(launches - launches % schedule.rotation, schedule.rotation, schedule.evict)
+        return replace(schedule, launches=launches - launches % schedule.rotation)
+    if (spare_sets := schedule.spare_sets - (schedule.rotation - launches)) >= 0:
+        return Schedule(launches, launches, evict=False, spare_sets=spare_sets)
     return Schedule(launches, launches, evict=method.cache == "cold")
 
 

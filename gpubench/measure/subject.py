@@ -22,6 +22,7 @@ class Subject(ABC):
     synchronizes: bool = False  # it waits for the device, so only the host timer can time it
     once_per_set: bool = False  # a launch overwrites its inputs, so a batch may use each set only once
     most_sets: int | None = None  # that fit, where a set holds more than a launch touches
+    spreads_by_bytes: int | None = None  # of the card's memory for each set, if further sets cost little
     proves: bool = True  # `verify` has something to check against
     outputs: Outputs | None = None  # what `verify` saw, where another commit's must be compared with it
     doubt = "is work sent to another stream, or skipped?"  # when its time beats the hardware

@@ -20,6 +20,16 @@ extern "C" __global__ void gate(volatile int* flags, long long timeout_ns) {
   }
 }
 
+#ifndef GPUBENCH_HIP
+// With one block more than the card holds, the last block starts on multiprocessor 0, the first to be free.
+extern "C" __global__ void end_on_first_unit() {
+  unsigned unit;
+  asm volatile("mov.u32 %0, %%smid;" : "=r"(unit));
+  const long long start = clock64();
+  while (clock64() - start < (unit ? 20000 : 5000)) {}
+}
+#endif
+
 extern "C" __global__ void flush_icache() {
 #ifdef __AMDGCN__
   // The ISA guide asks for 16 idle slots after the invalidation.
