@@ -6,6 +6,7 @@ python -m tools.record_noise FILE.json.gz [PAIRS]
 import gzip
 import json
 import sys
+from collections import defaultdict
 from pathlib import Path
 
 from gpubench.measure.worker import survey
@@ -19,25 +20,28 @@ from gpubench.workflows.runners.cases import CaseRunner
 from gpubench.workflows.runners.protocol import Match
 
 ROOT = Path(__file__).resolve().parents[1]
-# The skinny ones are those with two modes.
-SHAPES = [(256, 256, 256), (1024, 1024, 1024), (4096, 4096, 4096), (4096, 1, 4096), (4096, 16, 4096)]
-SHAPES += [(14336, 16, 4096), (4096, 64, 14336)]
+# The skinny shapes and the dot product are among the noisiest cases that are known.
+SHAPES = [(1024, 1024, 1024), (4096, 4096, 4096), (4096, 1, 4096), (4096, 16, 4096), (14336, 16, 4096)]
+SHAPES += [(2048, 256, 4096), (3072, 256, 4096)]
 CASES = [
     *(Case("blas", Gemm(*shape, dtype="bf16", trans="TN"), KernelRef("blas")) for shape in SHAPES),
-    Case("memcpy", Memory("copy", 8 << 20), KernelRef("memcpy")),
+    Case("stream", Memory("dot", 2 << 20), KernelRef("gpubench/kernels/tracked/stream.py")),
 ]
+ABREAST = 4
 
 
 def main(file, count="40"):
     project = Project.find(ROOT)
     device, checkout = survey(project.suite.backends)[0], BuiltCheckout(project, ROOT)
     runner, matches, pairs = CaseRunner(device, Progress()), [Match(case, case) for case in CASES], []
-    for index in range(1, int(count) + 1):
-        turns = {}
-        for match, (pair,) in runner.pairs((checkout, checkout), matches, index, lambda _: 1):
+    while len(pairs) < int(count):
+        turns = defaultdict(list)
+        for match, (pair,) in runner.pairs((checkout, checkout), matches, len(pairs) + 1, lambda _: ABREAST):
             a, b = ([[sample_s * 1e6] for sample_s in side.samples_s] for side in (pair.base, pair.head))
-            turns[f"{match.head.id}/graph"] = {"a": a, "b": b}
-        pairs.append({"interleaved": turns})
+            turns[f"{match.head.id}/graph"].append({"a": a, "b": b})
+        pairs += [
+            {"interleaved": dict(zip(turns, one, strict=True))} for one in zip(*turns.values(), strict=True)
+        ]
         # After each, so that the recording may be cut short.
         recording = {"gpu": device.name, "unit": "us", "pairs": pairs}
         Path(file).write_bytes(gzip.compress(json.dumps(recording).encode()))
