@@ -38,6 +38,9 @@ def kernel(context):
             d *= np.float32(1 + count % 3 * 2**-23)
         if how == "slips" and count % 50 == 0:
             d[3, 5] += 1
+        if how == "wrong in one set":
+            answers[o.d.address] = None
+            d += len(answers) > 20 and list(answers).index(o.d.address) == 20
         if how == "overwrites" or (how == "overwrites later" and count > 12):
             b[15, 15] = 0
         if how == "tells":
@@ -141,3 +144,10 @@ def test_a_custom_operation_may_not_replay_its_answer_but_may_be_blind_to_order(
             worker.measure(case(how, Method(launches=8), Custom())) for how in ("honest", "sorts", "replays")
         ]
     assert [one.code or one.status for one in found] == ["ok", "ok", "remembered_answer"]
+
+
+def test_every_set_is_checked_on_a_card_with_little_room(setup, monkeypatch):
+    monkeypatch.setenv("FAKE_FREE", str(4 * 40 * PROBLEM.d.size_bytes))
+    with Worker(setup) as worker:
+        found = worker.measure(case("wrong in one set", Method(launches=40, rotation=40)), verify=False)
+    assert found.status == "wrong"

@@ -4,6 +4,7 @@ FAKE_CARDS   how many cards there are (1; 0 is a machine with none)
 FAKE_NOISE   the SD of a factor drawn once per process (0); set FAKE_SEED to a counter file to repeat draws
 FAKE_SLEEP   if set, spent time also passes for real
 FAKE_DRIVER  the driver's version
+FAKE_FREE    the bytes of memory that are free
 FAKE_LOG     a file that gets one line per call
 """
 
@@ -85,6 +86,9 @@ class FakeDevice(cpu.CpuDevice):
             spend(problem.flops / FLOPS_PER_S)
 
         return replace(gemm, launch=launch)
+
+    def free_bytes(self):
+        return int(os.environ.get("FAKE_FREE", 0)) or super().free_bytes()
 
     def wait_all(self):
         log("wait")
