@@ -73,10 +73,10 @@ def note_freed(device: Device, size_bytes: int) -> None:
         _cleared_at_s[device] = start_s + size_bytes / _CLEARED_BYTES_PER_S
 
 
-def await_clearing(device: Device) -> None:
-    """Until all that was freed has been wiped."""
-    if device in _cleared_at_s:
-        device.pause(max(_cleared_at_s.pop(device) - device.clock_s(), 0))
+def await_clearing(device: Device, *, leaving_s: float = 0.0) -> None:
+    """Until all that this process freed has been wiped."""
+    if device in _cleared_at_s and (left_s := _cleared_at_s[device] - device.clock_s()) > leaving_s:
+        device.pause(left_s - leaving_s)
 
 
 def upload(device: Device, address: int, array: NDArray[Any]) -> None:

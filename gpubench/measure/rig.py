@@ -11,7 +11,7 @@ from functools import cache, partial
 import numpy as np
 
 from gpubench.devices import driver
-from gpubench.devices.memory import Arena, note_freed
+from gpubench.devices.memory import Arena, await_clearing, note_freed
 from gpubench.devices.protocol import Gpu
 from gpubench.kernels.capture import frameworks_capture
 from gpubench.kernels.checkout import Checkout
@@ -38,6 +38,7 @@ from gpubench.model.trace import Trace
 # At the power limit the clock wanders by 2%, so a sustained round has to span that.
 _SAMPLES = {"burst": 5, "sustained": 120}
 _FEWEST_SAMPLES, _LONGEST_ROUND_S = 3, 1.0
+_QUICKEST_SET_UP_S = 0.01
 
 
 class Rig:
@@ -148,6 +149,7 @@ class Rig:
         vars(self).pop("_subject", None)
         vars(self).pop("sampler", None)
         note_freed(self.device, release_memory())
+        await_clearing(self.device, leaving_s=_QUICKEST_SET_UP_S)  # another worker may be timed next
 
     def _make_ready(self, case: Case, seed: int) -> Subject:
         if isinstance(case.kernel, FunctionRef):

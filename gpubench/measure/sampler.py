@@ -17,7 +17,7 @@ from gpubench.model.errors import Unsupported
 from gpubench.model.units import format_bytes
 
 # Raise this when a change here, in the timers or in the schedule would move times. It starts new series.
-METHOD_VERSION = 2
+METHOD_VERSION = 3
 
 _WARMUP_BATCHES = 1
 _TRIAL_LAUNCHES = 8  # the quickest counts, so that a hiccup cannot shorten a fast kernel's batch
@@ -98,6 +98,7 @@ class Sampler:
 
     def sample(self, *, idle: bool = True) -> float:
         """Seconds per launch."""
+        await_clearing(self._device)
         self._subject.before_sample(self.schedule)
         self._evict()
         self._reset_block_order()
@@ -137,12 +138,13 @@ class Sampler:
         return quickest_s
 
     def _batch(self, launch: Callable[[int], None] | None, count: int = 0) -> timers.Enqueue:
-        schedule = self.schedule
+        # Nothing that the sampler keeps may refer to it, or its tensors would outlive the case.
+        schedule, flush = self.schedule, self._flush
 
         def enqueue() -> None:
             for index in range(count or schedule.launches):
-                if self._flush:
-                    self._flush()
+                if flush:
+                    flush()
                 if launch:
                     launch(index % schedule.rotation)
 
@@ -190,8 +192,7 @@ class Sampler:
         if not self.schedule.evict:
             return lambda: None
         size_bytes = CACHE_MULTIPLE * (self._device.info.card.cache_bytes or 0)
-        address = arena.allocate(size_bytes)
-        return lambda: self._device.memset(address, 0, 8, size_bytes)
+        return partial(self._device.memset, arena.allocate(size_bytes), 0, 8, size_bytes)
 
     def _icache_flush(self) -> Callable[[], None] | None:
         if not self._method.flush_icache:

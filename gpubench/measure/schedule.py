@@ -6,7 +6,7 @@ that would be far too long.
 """
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from gpubench.model.case import Method, TimerName
 from gpubench.model.machine import DeviceInfo
@@ -65,10 +65,15 @@ def spread(schedule: Schedule, method: Method, held_bytes: int, info: DeviceInfo
     ):
         return schedule
     most_sets = min(_SPREAD_MULTIPLE * (info.card.cache_bytes or 0) // held_bytes, _MOST_SPREAD_SETS)
-    passes = math.ceil(schedule.launches / max(most_sets, 1))
-    if (sets := schedule.launches // passes) <= schedule.rotation:
-        return schedule
-    return Schedule(sets * passes, sets, evict=False, spare_sets=sets - schedule.rotation)
+    return _in_passes(schedule.launches, most_sets, schedule.rotation) or schedule
+
+
+def _in_passes(launches: int, most_sets: int, fewest_sets: int) -> Schedule | None:
+    """Nearly that many launches, in whole passes over as many sets as divide them best."""
+    passes = math.ceil(launches / max(most_sets, 1))
+    if (sets := launches // passes) < fewest_sets:
+        return None
+    return Schedule(launches - launches % sets, sets, evict=False, spare_sets=sets - fewest_sets)
 
 
 def each_set_once(schedule: Schedule, method: Method, set_bytes: int, info: DeviceInfo) -> Schedule:
@@ -94,10 +99,11 @@ def shorten(schedule: Schedule, method: Method, most_launches: int) -> Schedule:
     launches = max(most_launches, 1)
     if method.launches or launches >= schedule.launches:
         return schedule
-    if launches >= schedule.rotation:
-        return replace(schedule, launches=launches - launches % schedule.rotation)
-    if (spare_sets := schedule.spare_sets - (schedule.rotation - launches)) >= 0:
-        return Schedule(launches, launches, evict=False, spare_sets=spare_sets)
+    sets = schedule.rotation - schedule.spare_sets
+    if schedule.spare_sets and (shorter := _in_passes(launches, schedule.rotation, sets)):
+        return shorter
+    if launches >= sets:
+        return Schedule(launches - launches % sets, sets, schedule.evict)
     return Schedule(launches, launches, evict=method.cache == "cold")
 
 

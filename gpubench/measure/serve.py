@@ -44,6 +44,7 @@ def serve(connection: Connection, first: Open | Survey) -> None:
             connection.send(request.answer(rig))
         except Exception as error:
             failure = as_failure(error)
+            _drop_locals(error)
             try:
                 rig.release()
             except Exception:
@@ -51,6 +52,13 @@ def serve(connection: Connection, first: Open | Survey) -> None:
                     "crashed", failure.reason, "out_of_memory" if is_out_of_memory(error) else "device"
                 )
             connection.send(failure)
+
+
+def _drop_locals(error: BaseException | None) -> None:
+    """Its frames hold the failed case's tensors."""
+    while error:
+        traceback.clear_frames(error.__traceback__)
+        error = error.__context__
 
 
 def enter(checkout: Path) -> None:

@@ -63,7 +63,8 @@ def test_the_first_case_of_a_kernel_compiles_for_all_and_no_fallback_is_set_off(
     first, *others = cases(0, 1, 2)
     worker.compile_ahead([first, *others])
     assert worker.measure(first).status == "ok"
-    assert len(list(Path(tmp_path, "cache/gpubench/kernels").iterdir())) == 3
+    harness_files = worker.info.backend == "cuda"  # the kernel that resets the block order
+    assert len(list(Path(tmp_path, "cache/gpubench/kernels").iterdir())) == 3 + harness_files
     assert [worker.measure(case).status for case in others] == ["ok", "ok"]
     assert (tmp_path / "log").read_text() == "012012"
 

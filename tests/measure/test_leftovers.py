@@ -1,5 +1,6 @@
 """What earlier work leaves on a card must not move a time."""
 
+import json
 from dataclasses import replace
 
 import numpy as np
@@ -10,6 +11,7 @@ from gpubench.devices.memory import Arena, await_clearing, download
 from gpubench.kernels.program import Program
 from gpubench.measure.sampler import block_order_reset
 from tests.support.device_process import Isolated, locate, on_device, open_first
+from tests.support.projects import ScratchProject
 
 WHERE = """extern "C" __global__ void empty() {}
 extern "C" __global__ void where(unsigned* units) {
@@ -83,3 +85,26 @@ def test_after_a_reset_blocks_are_dealt_alike_whatever_ran_before(device):
 
     assert len(set(middle_units(lambda: None))) > 1
     assert len(set(middle_units(block_order_reset(device)))) == 1
+
+
+HOLDS = """
+import gc, weakref
+import gpubench, numpy as np
+
+gc.disable()
+made = []
+
+@gpubench.benchmark(cases={"how": ["a_right", "b_wrong", "c_right", "d_wrong", "e_right"]})
+def negate(how):
+    assert all(array() is None for owner, array in made if owner != how)
+    x = np.random.random(1 << 16)
+    made.append((how, weakref.ref(x)))
+    return gpubench.Call(np.positive if "wrong" in how else np.negative, (x,), reference=np.negative)
+"""
+
+
+def test_a_case_frees_its_arrays_without_a_garbage_collection_even_if_it_fails(tmp_path):
+    project = ScratchProject(tmp_path, "backends: [cpu]\n")
+    project.commit(files={"benchmarks/holds.py": HOLDS})
+    cases = json.loads(project.gpubench("run", "--rounds", 1, "--json").stdout)["commits"][0]["cases"]
+    assert sorted(case["status"] for case in cases) == ["ok"] * 3 + ["wrong"] * 2

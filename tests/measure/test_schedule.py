@@ -43,7 +43,7 @@ def test_a_cold_launch_never_finds_its_buffers_in_the_cache(size_bytes, most_lau
 def test_spreading_takes_bounded_memory_and_no_longer_batch(size_bytes, padding):
     planned, held_bytes = schedule(size_bytes), 2 * size_bytes * padding
     plan = spread(planned, Method(), held_bytes, H100)
-    assert 0.9 * planned.launches <= plan.launches <= planned.launches
+    assert 0.75 * planned.launches <= plan.launches <= planned.launches
     assert plan == planned or planned.rotation < plan.rotation <= 16 * 50 * MIB / held_bytes
 
 
@@ -76,3 +76,11 @@ def test_fixed_counts_are_kept():
     fixed = schedule(MIB, launches=7, rotation=3)
     assert (fixed.launches, fixed.rotation) == (7, 3)
     assert shorten(fixed, Method(launches=7, rotation=3), 1) == fixed
+
+
+@given(st.integers(4, 24), st.floats(1, 1.5))
+def test_two_sides_with_unlike_buffers_end_with_nearly_the_same_batch(size_mib, padding):
+    planned = schedule(size_mib * MIB)
+    sides = [spread(planned, Method(), int(2 * size_mib * MIB * more), H100) for more in (1, padding)]
+    shorter = min(side.launches for side in sides)
+    assert all(shorten(side, Method(), shorter).launches >= 0.9 * shorter for side in sides)

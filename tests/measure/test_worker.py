@@ -59,7 +59,7 @@ def test_one_hiccup_in_the_trial_does_not_cut_the_batch(worker, case_of):
 def test_a_round_holds_the_time_per_launch_the_method_and_notes(worker, case_of):
     (taken,) = worker.measure(case_of(kernel_source(250e-6), samples=5)).rounds
     assert taken.samples_s == pytest.approx([250e-6] * 5)
-    assert (taken.method, taken.launches, taken.verified) == ("host/cold=1KiB/burst/launches=4/v2", 4, True)
+    assert (taken.method, taken.launches, taken.verified) == ("host/cold=1KiB/burst/launches=4/v3", 4, True)
     assert taken.notes.keys() >= {"driver", "clock_mhz", "card", "code_hash"}
 
 
