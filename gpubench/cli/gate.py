@@ -69,7 +69,7 @@ def command(
     """
     if base is None and base_python == head_python:
         raise click.UsageError(
-            "name the BASE, such as main; or two interpreters, with --base-python and --head-python"
+            "name the BASE, such as main; or two different interpreters, with --base-python and --head-python"
         )
     project = Project.find(Path.cwd())
     outputs = judging.Outputs(**wanted)

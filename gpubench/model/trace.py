@@ -65,12 +65,23 @@ def without_brackets(name: str) -> str:
     return name.strip() if shorter == name else without_brackets(shorter)
 
 
+def differ(before: Sequence[Operation], after: Sequence[Operation]) -> bool:
+    """In anything that is known of both."""
+
+    def known(one: Operation, other: Operation) -> Operation:
+        return one if one.code and other.code else msgspec.structs.replace(one, code="", constants="")
+
+    pairs = zip(before, after, strict=True)
+    return len(before) != len(after) or any(known(old, new) != known(new, old) for old, new in pairs)
+
+
 def same_launches(before: Sequence[Trace | None], after: Sequence[Trace | None]) -> bool | None:
     """Given the trace of each round of two sides. None says that it cannot be told."""
     old, new = (
         {trace.operations for trace in side if trace and trace.operations} for side in (before, after)
     )
-    if old and new and old != new:
-        return False
+    for ours, theirs in ((old - new, new), (new - old, old)):
+        if theirs and any(all(differ(one, other) for other in theirs) for one in ours):
+            return False
     is_known = all(trace and trace.is_complete for trace in (*before, *after))
-    return True if is_known and len(old) == len(new) == 1 else None
+    return True if is_known and len(old) == 1 and old == new else None

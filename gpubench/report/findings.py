@@ -108,7 +108,7 @@ def _device_code(finding: Finding) -> str:
     if counts[False]:
         return "changed" + ", and so did the environment" * finding.changes[0].new_environment
     if counts[True]:
-        return "the same" + (", so look at host code, launches and inputs" * (finding.kind == "commit"))
+        return "the same" + (", so look at host code and inputs" * (finding.kind == "commit"))
     return "not recorded, so only a bisection can clear the commit" * (finding.kind == "environment")
 
 

@@ -14,7 +14,7 @@ from gpubench.model.machine import Machine
 from gpubench.model.metrics import Rates, Summary, rates
 from gpubench.model.outcomes.readings import Reading, RunOutcome
 from gpubench.model.succession import predecessors
-from gpubench.model.trace import Operation
+from gpubench.model.trace import PARTIAL, Operation
 from gpubench.model.units import format_figure, format_value
 from gpubench.model.wording import abridged, printable, some
 from gpubench.report.table import Table
@@ -136,7 +136,7 @@ def _commit_rows(outcomes: Sequence[RunOutcome]) -> Iterator[_Row]:
             last[new] = last.pop(old)
         ratios = dict(_ratios(outcome.readings, last))
         traces = [(one.trace, last[one.case].trace) for one in outcome.readings if one.case in ratios]
-        recoded = [new != old for new, old in traces if new and old]
+        recoded = [new != old for new, old in traces if new and old and not (new == old and PARTIAL in new)]
         last |= {reading.case: reading for reading in outcome.readings if reading.time_s}
         moved = (case for case, ratio in ratios.items() if round(ratio, 3) != 1)
         largest = max(moved, key=lambda case: max(ratios[case], 1 / ratios[case]), default=None)

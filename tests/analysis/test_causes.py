@@ -157,3 +157,19 @@ def test_each_operation_is_paired_once_and_any_difference_is_told(before, after)
     assert sorted(repr(pair.before) for pair in pairs if pair.before) == sorted(map(repr, before))
     assert told
     assert (told == ["same device code"]) == (before == after)
+
+
+@pytest.mark.parametrize(
+    ("words", "told"),
+    [(("3f800000", "40000000"), "1 → 2"), (("20000000", "40000000"), "536870912 → 1073741824")],
+)
+def test_both_values_of_an_argument_are_read_as_one_type(words, told):
+    assert causes(*([Operation("k", arguments=(word,))] for word in words)) == [f"`k`: argument 1 {told}"]
+
+
+def test_code_that_one_side_lacks_is_a_gap_and_no_change():
+    blind = Trace((replace(MATMUL, code=""),), ("CUPTI is missing",))
+
+    assert what_changed([], [], [Trace((MATMUL,))], [blind]) == [
+        "the same launches as far as is known, but CUPTI is missing"
+    ]

@@ -3,10 +3,11 @@
 import json
 import subprocess
 import sys
+import sysconfig
 
 import pytest
 
-from tests.support.projects import SUITE, kernel_source
+from tests.support.projects import SUITE, ScratchProject, kernel_source
 from tests.support.scripted_workers import LARGE, SMALL, Rig
 
 FILE = "benchmarks/suite.yaml"
@@ -168,6 +169,17 @@ def test_an_upgrade_of_the_interpreters_packages_is_gated_on_one_commit(rig, tmp
     (tmp_path / "new/bin/python3.x").symlink_to(sys._base_executable)
     pythons = ["--base-python", tmp_path / "old", "--head-python", tmp_path / "new/bin/python3.x"]
     assert outcome(rig, *pythons) == (1, {"p/a": "slower"})
+
+
+def test_an_upgrade_is_not_passed_if_the_base_cannot_import_the_kernel(tmp_path, fake_device):
+    project = ScratchProject(tmp_path / "project", ONE_CASE)
+    project.commit(files={"kernels/copy.py": "import only_in_new\n" + kernel_source()})
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", tmp_path / "new"], check=True)
+    packages = next((tmp_path / "new").glob("lib/*/site-packages"))
+    (packages / "only_in_new.py").touch()
+    (packages / "ours.pth").write_text(f"import site; site.addsitedir({sysconfig.get_path('purelib')!r})")
+    done = project.gpubench("gate", "--head-python", tmp_path / "new")
+    assert (done.returncode, "cannot import some benchmarks" in done.stdout + done.stderr) == (4, True)
 
 
 def test_moving_the_benchmarks_folder_hides_no_removal(rig):

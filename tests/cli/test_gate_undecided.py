@@ -60,6 +60,12 @@ def test_the_same_launches_need_one_pair_and_say_so(rig):
     assert rig.gate("main", "--all-pairs")[1][SMALL]["pairs"] >= 4
 
 
+def test_a_screening_that_is_wider_than_the_threshold_says_so(rig):
+    rig.edit("head", {"code": "old", SMALL: 1.008e-5})
+    assert "agreed within 1%" in rig.run("gate", "main", "--threshold", "0.25%").output
+    assert "agreed within" not in rig.run("gate", "main").output
+
+
 def test_a_slowdown_with_the_same_launches_is_still_caught(rig):
     rig.edit("head", {"code": "old", SMALL: 1.03e-5})
     status, cases = rig.gate("main")

@@ -23,6 +23,8 @@ def test_the_digest_covers_operations_and_gaps_but_not_the_binaries_kept():
         ([ONE], [ONE, OTHER], False),
         ([ONE, OTHER], [ONE, OTHER], None),
         ([PARTIAL], [PARTIAL], None),
+        ([ONE], [Trace((Operation("k"),), ("no code",))], None),
+        ([ONE], [Trace((Operation("k", registers=8),), ("no code",))], False),
         ([UNCAPTURED], [ONE], None),
         ([ONE, None], [ONE], None),
         ([None], [None], None),

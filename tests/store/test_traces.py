@@ -69,6 +69,7 @@ def test_a_note_that_is_no_digest_names_no_trace(tmp_path, note):
         ((), 96, "`k`: registers 64 → 96", False),
         ((), 64, "same device code", True),
         (("x",), 64, "but x", None),
+        (("x",), 96, "`k`: registers 64 → 96", False),
     ],
 )
 def test_a_finding_names_its_cause_from_the_stored_traces(
@@ -76,7 +77,9 @@ def test_a_finding_names_its_cause_from_the_stored_traces(
 ):
     history = histories.ScriptedHistory(tmp_path, 12)
     before, after = (Trace((Operation("k", registers=count),), gaps) for count in (64, registers))
-    history.store(lambda n: [traced(histories.timed("k/a", 1 + (n >= 6)), after if n >= 6 else before)])
+    history.store(
+        lambda n: [traced(histories.timed("k/a", 1 + (n >= 6), code_hash="a"), after if n >= 6 else before)]
+    )
     monkeypatch.chdir(tmp_path)
 
     assert cause in histories.gpubench("regressions").stdout

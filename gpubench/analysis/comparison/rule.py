@@ -22,7 +22,7 @@ WIDEST = math.log(1e6)
 # Nor does one that reaches this far on both sides of 1.
 WIDEST_AROUND_ONE = math.log(4)
 # One pair is a few times less noisy than this on a GPU, so it can bear out identical launches no closer.
-_SCREENING = 0.01
+SCREENING = 0.01
 # A case that is likely to be decided by this look gets there, however late it is.
 _PATIENCE = 24
 # Peak memory fails if it grows by more than both of these.
@@ -82,7 +82,7 @@ class Estimate:
         size = round(abs(self.ratio - 1), 12)
         if size >= threshold and (low > 1 or high < 1):
             return "slower" if low > 1 else "faster"
-        margin = max(threshold, _SCREENING) if screening else threshold
+        margin = max(threshold, SCREENING) if screening else threshold
         return "same" if size < margin and 1 - 2 * margin < low and high < 1 + 2 * margin else "inconclusive"
 
     def detectable(self, threshold: float) -> float | None:
@@ -119,7 +119,7 @@ def unpaired_estimate(base_s: Sequence[float], head_s: Sequence[float], case_cou
 
 def agrees(ratio: float, threshold: float) -> bool:
     """Whether a screening pair bears out that both sides launch the same."""
-    return abs(ratio - 1) < max(threshold, _SCREENING)
+    return abs(ratio - 1) < max(threshold, SCREENING)
 
 
 def is_larger(base_bytes: float, head_bytes: float) -> bool:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from gpubench.model.trace import PARTIAL
+from gpubench.model.trace import PARTIAL, same_launches
 from gpubench.stats.partition import Floats
 from gpubench.stats.steps import median
 from gpubench.store.series import PointContext, Points
@@ -40,11 +40,16 @@ def moved_with_environment(
 
 def same_code(before: PointContext, after: PointContext) -> bool | None:
     """Whether the device ran the same code. None if that was not recorded."""
-    for note in ("trace", "code_hash"):
-        old, new = (str(side.notes.get(note) or PARTIAL) for side in (before, after))
-        if not (old.endswith(PARTIAL) or new.endswith(PARTIAL)):
-            return old == new
-    return None
+    old, new = (str(side.notes.get("trace", "")) for side in (before, after))
+    if old and new and not (old.endswith(PARTIAL) or new.endswith(PARTIAL)):
+        return old == new
+    if old != new and same_launches([before.trace], [after.trace]) is False:
+        return False
+    was, now = (side.notes.get("code_hash") for side in (before, after))
+    if was and now and was != now:
+        return False
+    # The hash is of the kernel's own files, so it does not fill a trace's gaps.
+    return True if was and now and not (old or new) else None
 
 
 def _logs_by_fact(points: Points, contexts: Sequence[PointContext]) -> dict[str, dict[str, Floats]]:

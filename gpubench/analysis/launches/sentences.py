@@ -10,7 +10,7 @@ from operator import itemgetter
 
 from gpubench.analysis.launches.disassembly import OTHER_CLASS, Listing, count_classes
 from gpubench.analysis.launches.pairing import Pair, chooser, pair_operations, short_name
-from gpubench.model.trace import Dimensions, Operation, Trace
+from gpubench.model.trace import Dimensions, Operation, Trace, differ
 from gpubench.model.wording import counted, some
 
 
@@ -31,6 +31,7 @@ class Rank(IntEnum):
 
 Phrase = tuple[Rank, str]
 
+_WORD = re.compile("[0-9a-f]{1,8}")
 _MOST_PHRASES, _LONGEST_NAME = 4, 70
 _NOTABLE_BYTES = 1 << 20  # less is copied or filled in under a microsecond
 _NOTABLE_WIDTH = 1.25  # by this factor, the mean width of loads has to move
@@ -39,7 +40,7 @@ _NOTABLE_WIDTH = 1.25  # by this factor, the mean width of loads has to move
 def describe(before: Trace, after: Trace) -> list[str]:
     pairs = pair_operations(before, after)
     sentences = [*_counts(pairs), *(one for pair in pairs for one in _of_pair(pair))]
-    if not sentences and before.operations != after.operations:
+    if not sentences and differ(before.operations, after.operations):
         return ["the same launches in another order"]
     return list(dict.fromkeys(text for _, text in sorted(sentences, key=itemgetter(0))))
 
@@ -144,15 +145,22 @@ def _values(old: Operation, new: Operation) -> Iterator[Phrase]:
             elif len(words) == 2 and not {*words[1]} <= {"0", "^"}:  # half a double says nothing to a reader
                 yield Rank.VALUE, f"another value of {name}"
             else:
-                yield Rank.VALUE, f"{name} {_value(first)} → {_value(second)}"
+                yield Rank.VALUE, f"{name} {_value(first, second)} → {_value(second, first)}"
 
 
-def _value(word: str) -> str:
-    if not re.fullmatch("[0-9a-f]{1,8}", word):
+def _value(word: str, other: str) -> str:
+    if not _WORD.fullmatch(word):
         return "an address" if word.startswith("@") else "varying"
-    whole, real = (struct.unpack(kind, struct.pack("I", int(word, 16)))[0] for kind in "if")
+    whole, real = _readings(word)
     # A driver does not know an argument's type. Few counts have the bits of a float of everyday size.
-    return f"{real:g}" if 1e-9 < abs(real) < 1e9 and whole.bit_count() > 1 else str(whole)
+    both = [_readings(one) for one in (word, other) if _WORD.fullmatch(one)]
+    is_real = any(1e-9 < abs(real) < 1e9 and whole.bit_count() > 1 for whole, real in both)
+    return f"{real:g}" if is_real and not 0 < abs(real) < 1e-30 else str(whole)
+
+
+def _readings(word: str) -> tuple[int, float]:
+    bits = struct.pack("I", int(word, 16))
+    return struct.unpack("i", bits)[0], struct.unpack("f", bits)[0]
 
 
 def _instructions(before: Listing, after: Listing) -> Iterator[Phrase]:

@@ -23,7 +23,7 @@ Why = Literal[
 # What a reader should know of a gate's two sides.
 Remark = Literal[
     "same_files", "only_built_in", "base_unbuilt", "head_unbuilt", "base_suite_unread", "head_suite_unread",
-    "built_otherwise", "checks_loosened", "cases_unasked",
+    "built_otherwise", "checks_loosened", "cases_unasked", "base_unimported",
 ]  # fmt: skip
 
 
@@ -119,7 +119,8 @@ class Comparison:
     def is_open(self, strict: bool = False) -> bool:
         """Under `strict`, so is one in which every case is new or fixed."""
         is_judged = any(case.ratio or case.accepted for case in self.telling)
-        return any(case.is_open(strict) for case in self.cases) or (strict and not is_judged)
+        is_unjudged = (strict and not is_judged) or "base_unimported" in self.remarks
+        return is_unjudged or any(case.is_open(strict) for case in self.cases)
 
     @property
     def telling(self) -> list[CaseComparison]:

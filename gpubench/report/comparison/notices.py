@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator, Sequence
 from statistics import median
 
-from gpubench.analysis.comparison.rule import LOOKS, OF_STORED, pairs_needed
+from gpubench.analysis.comparison.rule import LOOKS, OF_STORED, SCREENING, pairs_needed
 from gpubench.model.facts import environment_of
 from gpubench.model.outcomes.comparison import RULED_OUT, CaseComparison, Comparison, Remark
 from gpubench.model.wording import counted
@@ -15,6 +15,8 @@ _REMARKS: dict[Remark, str] = {
     "only_built_in": "Every case uses a built-in kernel, which no commit can change. Add your own.",
     "base_unbuilt": "The base does not build, so none of your own kernels was compared. If this change is "
     "what mends the build, let it pass with `--accept .` or the trailer `Perf-Accept: . reason`.",
+    "base_unimported": "The base's interpreter cannot import some benchmarks, so they were not compared. "
+    "Install what they need there, or leave them out with `--bench`.",
     "head_unbuilt": "The head does not build, so none of your own kernels was compared.",
     "base_suite_unread": "The base's suite cannot be read, so the working tree's stood in for it.",
     "head_suite_unread": "The head's suite cannot be read, so the working tree's stood in for it.",
@@ -46,10 +48,11 @@ def _of_gate(comparison: Comparison) -> Iterator[str]:
     elif undecided:
         tested = sum(bool(case.ratio) and case.why != "screened" for case in comparison.cases)
         yield _more_pairs(undecided, tested, comparison.elapsed_s)
-    if screened := sum(case.why == "screened" for case in comparison.cases):
+    if screened := [case.threshold for case in comparison.cases if case.why == "screened"]:
+        margin = f" within {SCREENING:.0%}, which is all that one pair can show" * (min(screened) < SCREENING)
         yield (
-            f"{counted(screened, 'case')} had the same device code and launches on both sides, and one "
-            "pair of processes that agreed. `--all-pairs` measures such cases in full."
+            f"{counted(len(screened), 'case')} had the same device code and launches on both sides, and one "
+            f"pair of processes that agreed{margin}. `--all-pairs` measures such cases in full."
         )
 
 

@@ -57,6 +57,10 @@ class Referee:
             Evidence(path, None, Measurement(path, None, "build_failed", mistake))
             for path, mistake in (self.project.suite.mistakes if change.sides else {}).items()
         ]
+        remarks = [*dict.fromkeys(_of_checkouts(bouts, change)), *change.remarks]
+        fixed = (one.base for one in tally.evidence if one.obstacle and one.obstacle[0] == "fixed")
+        if base.python != head.python and any(one and one.code == "import_error" for one in fixed):
+            remarks.append("base_unimported")
         today = repo.resolve("HEAD")
         return Comparison(
             base=base.commit or today,
@@ -69,7 +73,7 @@ class Referee:
             cases=judge([*tally.evidence, *removed, *unlisted], tally.case_count, change.acceptances),
             interleaved=True,
             elapsed_s=time.monotonic() - started_s,
-            remarks=(*dict.fromkeys(_of_checkouts(bouts, change)), *change.remarks),
+            remarks=tuple(remarks),
             acceptances=tuple(change.acceptances),
         )
 
