@@ -6,7 +6,6 @@ python -m tools.record_noise FILE.json.gz [PAIRS]
 import gzip
 import json
 import sys
-from collections import defaultdict
 from pathlib import Path
 
 from gpubench.measure.worker import survey
@@ -27,21 +26,18 @@ CASES = [
     *(Case("blas", Gemm(*shape, dtype="bf16", trans="TN"), KernelRef("blas")) for shape in SHAPES),
     Case("stream", Memory("dot", 2 << 20), KernelRef("gpubench/kernels/tracked/stream.py")),
 ]
-ABREAST = 4
 
 
 def main(file, count="40"):
     project = Project.find(ROOT)
     device, checkout = survey(project.suite.backends)[0], BuiltCheckout(project, ROOT)
     runner, matches, pairs = CaseRunner(device, Progress()), [Match(case, case) for case in CASES], []
-    while len(pairs) < int(count):
-        turns = defaultdict(list)
-        for match, (pair,) in runner.pairs((checkout, checkout), matches, len(pairs) + 1, lambda _: ABREAST):
+    for index in range(1, int(count) + 1):
+        turns = {}
+        for match, (pair,) in runner.pairs((checkout, checkout), matches, index, lambda _: 1):
             a, b = ([[sample_s * 1e6] for sample_s in side.samples_s] for side in (pair.base, pair.head))
-            turns[f"{match.head.id}/graph"].append({"a": a, "b": b})
-        pairs += [
-            {"interleaved": dict(zip(turns, one, strict=True))} for one in zip(*turns.values(), strict=True)
-        ]
+            turns[f"{match.head.id}/graph"] = {"a": a, "b": b}
+        pairs.append({"interleaved": turns})
         # After each, so that the recording may be cut short.
         recording = {"gpu": device.name, "unit": "us", "pairs": pairs}
         Path(file).write_bytes(gzip.compress(json.dumps(recording).encode()))

@@ -81,7 +81,7 @@ class Prepare:
     most_launches: int
 
     def answer(self, rig: Rig) -> int:
-        return rig.prepare(self.case, self.verify, self.seed, self.most_launches)
+        return rig.prepare(self.case, self.verify, self.seed, self.most_launches, is_paired=True)
 
 
 @dataclass(frozen=True)

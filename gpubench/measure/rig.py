@@ -1,6 +1,7 @@
 """The life of a case inside the worker: make ready, verify, fill, warm up, sample, check."""
 
 import platform
+import secrets
 import statistics
 import time
 from collections.abc import Callable
@@ -39,6 +40,7 @@ from gpubench.model.trace import Trace
 _SAMPLES = {"burst": 5, "sustained": 120}
 _FEWEST_SAMPLES, _LONGEST_ROUND_S = 3, 1.0
 _QUICKEST_SET_UP_S = 0.01
+_PAGE_BYTES, _MOST_SHIFTED_PAGES = 2 << 20, 32
 
 
 class Rig:
@@ -58,9 +60,14 @@ class Rig:
         self._arena = Arena(self.device)  # the case's
         self._stock = Stock(self.device, keep=share_inputs)
 
-    def prepare(self, case: Case, verify: bool, seed: int, most_launches: int = 0) -> int:
+    def prepare(
+        self, case: Case, verify: bool, seed: int, most_launches: int = 0, *, is_paired: bool = False
+    ) -> int:
         """Returns the launches in a batch."""
         self.release()
+        if is_paired and self.device.info.backend != "cpu":
+            # Or the sides would race for the same two places in memory, and one would always lose.
+            self._arena.allocate(_PAGE_BYTES * (1 + secrets.randbelow(_MOST_SHIFTED_PAGES)))
         self._case, self._started_at = case, time.time()
         self._samples_s: list[float] = []
         np.random.seed(seed)  # for a kernel's own draws, which both sides must share

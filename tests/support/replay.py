@@ -14,9 +14,11 @@ from gpubench.model.results import Measurement, Round
 from gpubench.model.trace import Operation, Trace
 from gpubench.workflows.runners.contest import turns_for
 
-# Pairs of fresh processes running the same code on an H100. The first has 38, each as 10 turns of 3 samples.
-# The second has 20, from tools/record_noise.py.
-MIXED, BLAS = (Path(__file__).with_name(f"h100-{name}.json.gz") for name in ("noise", "blas-noise"))
+# Pairs of fresh processes running the same code. The H100's has 38, each as 10 turns of 3 samples. The others
+# are from tools/record_noise.py. That with two modes has 60, whose batches were not spread over more sets.
+H100, H200, H200_TWO_MODES = (
+    Path(__file__).with_name(f"{name}.json.gz") for name in ("h100-noise", "h200-noise", "h200-two-modes")
+)
 
 
 @cache
@@ -32,15 +34,20 @@ def recorded_ratios(recording):
     return np.array([[ratio(pair[case]) for case in cases] for pair in pairs])
 
 
-def recorded(random, cases, recording=MIXED):
+def recorded(random, cases, recording=H100):
     """Whole pairs are drawn, so that what disturbed several cases at once still does."""
     ratios = recorded_ratios(recording)
     groups = [ratios[random.integers(len(ratios), size=LOOKS[-1])] for _ in range(-(-cases // 8))]
     return np.hstack(groups)[:, :cases]
 
 
-def recorded_blas(random, cases):
-    return recorded(random, cases, BLAS)
+def recorded_h200(random, cases):
+    return recorded(random, cases, H200)
+
+
+def recorded_modes(random, cases):
+    """Three of its eight cases have two modes about 1.2% apart, and the sides mostly draw unlike ones."""
+    return recorded(random, cases, H200_TWO_MODES)
 
 
 def two_modes(random, cases, gap=0.024):
@@ -50,7 +57,7 @@ def two_modes(random, cases, gap=0.024):
 
 
 def rare_mode(random, cases):
-    """Every tenth case is 6.7% slower in one round of seven, as one cuBLAS shape is on an H200."""
+    """Every tenth case is 6.7% slower in one round of seven."""
     modes = (random.random((2, LOOKS[-1], cases)) < 1 / 7) * (np.arange(cases) % 10 == 0)
     return 1.067 ** (modes[0] - modes[1].astype(float)) * np.exp(random.normal(0, 0.002, (LOOKS[-1], cases)))
 

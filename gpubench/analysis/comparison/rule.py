@@ -7,14 +7,12 @@ from statistics import fmean, median, stdev
 
 from gpubench.model.outcomes.comparison import RULED_OUT
 from gpubench.model.results import Verdict
-from gpubench.stats.intervals import Interval, difference_interval, mean_interval, quantile
+from gpubench.stats.intervals import difference_interval, mean_interval, quantile
 
 # The chance that noise alone gives any case of a run an interval above 1. Cases and looks share it.
 FALSE_ALARM_RATE = 0.01
 # Pairs after which a case may stop. A run that the budget ends sooner spends the next look's part.
 LOOKS = (4, 6, 8, 12, 16, 24, 48, 96)
-# The most often that a pair has the base in the quick mode and the head in the slow one.
-UNLUCKY_PAIR = 0.25
 # Well beyond the noise of one pair on a GPU, and large enough to be decided at the first look.
 _ALARMING = 0.2
 # Past a factor of a million an interval says nothing, and its bounds could overflow.
@@ -35,19 +33,29 @@ class Modes:
 
     gap: float  # the most by which their logarithms differ
     chance: float  # of such bad luck in a run, that may be ignored
+    unlucky: float = (
+        0.25  # the most often that a pair has the base in the quick mode and the head in the slow
+    )
 
     def rounds_to_see(self, case_count: int) -> int:
         """With fewer a side, some case of the run may well have been unlucky every time."""
-        return math.ceil(math.log(self.chance / case_count, UNLUCKY_PAIR))
+        return math.ceil(math.log(self.chance / case_count, self.unlucky))
 
-    def estimate(self, interval: Interval, rounds: int, case_count: int) -> "Estimate":
-        unseen = self.gap if rounds < self.rounds_to_see(case_count) else 0.0
-        return Estimate(interval.centre, interval.half_width, unseen)
+    def unseen(self, rounds: int, case_count: int, dissenting: int = 0) -> float:
+        """The gap, if bad luck could well put all but the `dissenting` rounds on one side."""
+        luck = sum(
+            math.comb(rounds, lucky) * (1 - self.unlucky) ** lucky * self.unlucky ** (rounds - lucky)
+            for lucky in range(dissenting + 1)
+        )
+        return self.gap if luck > self.chance / case_count else 0.0
 
 
-# Vendor BLAS on an H200 has common modes up to 2.4% apart, and rarer ones 6.7% apart. A gate can always take
-# another pair, so it rules out both. Stored rounds are what they are.
+# Vendor BLAS on an H200 can have modes 7% apart. A gate can always take another pair, so it rules them out.
+# Stored rounds are what they are.
 OF_PAIRS, OF_STORED = Modes(math.log(1.08), 0.002), Modes(math.log(1.03), 0.01)
+# Where the two sides race for the better of two places in memory, one always loses. On an H200 by 1.2%.
+# The chance is a quarter of the other, since it is taken at several looks and in both directions.
+OF_RIVALS = Modes(math.log(1.015), 0.0005, unlucky=0.5)
 
 
 @dataclass(frozen=True)
@@ -100,7 +108,12 @@ def pair_ratio(base_s: Sequence[float], head_s: Sequence[float]) -> float:
 
 def paired_estimate(ratios: Sequence[float], case_count: int) -> Estimate:
     interval = mean_interval([math.log(ratio) for ratio in ratios], _tail_of_look(case_count))
-    return OF_PAIRS.estimate(interval, len(ratios), case_count)
+    unseen = OF_PAIRS.unseen(len(ratios), case_count)
+    if not unseen and abs(interval.centre) <= OF_RIVALS.gap:
+        # Rivals' pairs lie at two points, where a trimmed interval is too narrow, so their signs count too.
+        dissenting = sum((ratio - 1) * interval.centre <= 0 for ratio in ratios)
+        unseen = OF_RIVALS.unseen(len(ratios), case_count, dissenting)
+    return Estimate(interval.centre, interval.half_width, unseen)
 
 
 def gate_estimate(ratios: Sequence[float], threshold: float, case_count: int, *, screening: bool) -> Estimate:
@@ -114,7 +127,8 @@ def unpaired_estimate(base_s: Sequence[float], head_s: Sequence[float], case_cou
     """From one time per round. Stored rounds are looked at once."""
     before, after = ([math.log(time_s) for time_s in side] for side in (base_s, head_s))
     interval = difference_interval(before, after, FALSE_ALARM_RATE / case_count)
-    return OF_STORED.estimate(interval, (len(before) + len(after)) // 2, case_count)
+    unseen = OF_STORED.unseen((len(before) + len(after)) // 2, case_count)
+    return Estimate(interval.centre, interval.half_width, unseen)
 
 
 def agrees(ratio: float, threshold: float) -> bool:
@@ -156,10 +170,12 @@ def pairs_needed(ratios: Sequence[float], threshold: float, case_count: int) -> 
     logs = [math.log(ratio) for ratio in ratios]
     spread = stdev(logs) if len(logs) > 1 else 0.0
     # A large change is decided as soon as its interval clears 1.
-    enough = max(threshold, abs(fmean(logs)) / 2)
+    size = abs(fmean(logs))
+    enough = max(threshold, size / 2)
+    modes = OF_RIVALS if math.log1p(threshold) <= size <= OF_RIVALS.gap else OF_PAIRS
     for look in LOOKS:
         half_width = quantile(look - 1, _tail_of_look(case_count)) * spread / math.sqrt(look)
-        if look > len(ratios) and look >= OF_PAIRS.rounds_to_see(case_count) and half_width < enough:
+        if look > len(ratios) and look >= modes.rounds_to_see(case_count) and half_width < enough:
             return look
     return None
 

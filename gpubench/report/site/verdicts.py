@@ -42,7 +42,7 @@ def rule_for_page() -> dict[str, Any]:
         "falseAlarmRate": rule.FALSE_ALARM_RATE,
         "modeGap": rule.OF_STORED.gap,
         "modeChance": rule.OF_STORED.chance,
-        "unluckyPair": rule.UNLUCKY_PAIR,
+        "unluckyPair": rule.OF_STORED.unlucky,
         "widest": rule.WIDEST,
         "widestAroundOne": rule.WIDEST_AROUND_ONE,
         "larger": rule.LARGER,

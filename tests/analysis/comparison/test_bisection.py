@@ -11,7 +11,7 @@ from tests.support import replay
 from tests.support.comparisons import broken, paired
 
 
-def search(steps, unbuildable=(), last=32, measure=lambda ratio: judge([paired("b/x", ratio, pairs=6)])[0]):
+def search(steps, unbuildable=(), last=32, measure=lambda ratio: judge([paired("b/x", ratio, pairs=12)])[0]):
     """`steps` has the ratio that each commit brings. Returns the spans, and the number of comparisons."""
 
     def compare(good, bad):

@@ -3,16 +3,25 @@
 import numpy as np
 import pytest
 
-from tests.support.replay import gate, heavy_tails, rare_mode, recorded, recorded_blas, scores, two_modes
+from tests.support.replay import (
+    gate,
+    heavy_tails,
+    rare_mode,
+    recorded,
+    recorded_h200,
+    recorded_modes,
+    scores,
+    two_modes,
+)
 
 
-@pytest.mark.parametrize("noise", [recorded, recorded_blas])
-def test_recorded_h100_noise_meets_every_target(noise):
-    found = scores(noise, cases=8, runs=400)
-    assert found["false alarms"] <= 0.01
+@pytest.mark.parametrize(("noise", "most_pairs"), [(recorded, 8), (recorded_modes, 12), (recorded_h200, 12)])
+def test_recorded_noise_meets_every_target(noise, most_pairs):
+    found = scores(noise, cases=8, runs=500)
+    assert found["false alarms"] <= 0.002
     assert found["caught"] >= 0.95
     assert found["inconclusive"] <= 0.05
-    assert max(found["pairs"], found["pairs if slower"]) <= 8
+    assert max(found["pairs"], found["pairs if slower"]) <= most_pairs
 
 
 @pytest.mark.parametrize("noise", [two_modes, rare_mode, heavy_tails])
@@ -28,6 +37,16 @@ def test_pairs_that_all_land_in_unlike_modes_by_chance_do_not_convict():
     ratios = two_modes(random, 200)
     ratios[:6, 0] = 1.024 + random.normal(0, 0.0001, 6)
     assert {case.verdict for case in gate(ratios)} <= {"same", "inconclusive"}
+
+
+def test_sides_that_race_for_the_better_place_convict_only_if_one_loses_too_often():
+    def verdict(losses):
+        ratios = 1.012 ** np.array(losses) * np.exp(np.random.default_rng(0).normal(0, 0.0002, 96))
+        (case,) = gate(ratios[:, None])
+        return case.verdict, len(case.pair_ratios)
+
+    assert verdict([1] * 10 + [-1] * 2 + [-1, 1] * 42)[0] == "same"
+    assert verdict([1] * 96) == ("slower", 12)
 
 
 def test_noisy_cases_that_launch_the_same_are_decided_and_a_slow_one_is_still_caught():

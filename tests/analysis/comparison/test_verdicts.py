@@ -50,7 +50,7 @@ def test_statuses_decide_where_a_side_has_no_time(base, head, verdict):
     ("ratio", "verdict"), [(1.02, "slower"), (1.01, "slower"), (1.005, "same"), (1, "same"), (0.98, "faster")]
 )
 def test_a_change_needs_size_as_well_as_significance(ratio, verdict):
-    assert judge([paired("b/x", ratio)])[0].verdict == verdict
+    assert judge([paired("b/x", ratio, pairs=12)])[0].verdict == verdict
 
 
 @given(st.lists(st.floats(0.9, 1.1), min_size=1, max_size=30), st.floats(0.002, 0.1), st.integers(1, 500))
