@@ -56,23 +56,19 @@ def plan_schedule(
 
 def spread(schedule: Schedule, method: Method, held_bytes: int, info: DeviceInfo) -> Schedule:
     """About as long a batch over more sets, which averages out where in the card's memory they lie."""
-    if (
-        info.backend == "cpu"
-        or method.cache == "warm"
-        or method.launches
-        or method.rotation
-        or schedule.evict
-    ):
+    is_fixed = method.cache == "warm" or method.launches or method.rotation
+    if is_fixed or schedule.evict or info.backend == "cpu":
         return schedule
     most_sets = min(_SPREAD_MULTIPLE * (info.card.cache_bytes or 0) // held_bytes, _MOST_SPREAD_SETS)
     return _in_passes(schedule.launches, most_sets, schedule.rotation) or schedule
 
 
 def _in_passes(launches: int, most_sets: int, fewest_sets: int) -> Schedule | None:
-    """Nearly that many launches, in whole passes over as many sets as divide them best."""
-    passes = math.ceil(launches / max(most_sets, 1))
-    if (sets := launches // passes) < fewest_sets:
+    """As near to that many launches as whole passes over nearly the most sets come."""
+    most_sets = min(most_sets, launches)
+    if not (counts := range(most_sets, max(fewest_sets, most_sets * 2 // 3) - 1, -1)):
         return None
+    sets = min(counts, key=lambda count: launches % count)
     return Schedule(launches - launches % sets, sets, evict=False, spare_sets=sets - fewest_sets)
 
 

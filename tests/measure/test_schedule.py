@@ -47,6 +47,13 @@ def test_spreading_takes_bounded_memory_and_no_longer_batch(size_bytes, padding)
     assert plan == planned or planned.rotation < plan.rotation <= 16 * 50 * MIB / held_bytes
 
 
+@given(st.integers(1 << 11, 1 << 18), st.integers(1, 200))
+def test_a_batch_that_one_side_cut_is_taken_whole_by_the_other(size_units, limit):
+    planned = spread(schedule(size_units * 256), Method(), size_units * 512, H100)
+    cut = shorten(planned, Method(), limit)
+    assert shorten(planned, Method(), cut.launches) == cut
+
+
 def test_a_few_large_sets_are_spread_and_need_no_eviction_when_cut():
     planned = schedule(8 * MIB)
     plan = spread(planned, Method(), 16 * MIB, H100)

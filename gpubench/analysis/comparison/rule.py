@@ -33,9 +33,7 @@ class Modes:
 
     gap: float  # the most by which their logarithms differ
     chance: float  # of such bad luck in a run, that may be ignored
-    unlucky: float = (
-        0.25  # the most often that a pair has the base in the quick mode and the head in the slow
-    )
+    unlucky: float = 0.25  # the most often that a pair has a quick base and a slow head
 
     def rounds_to_see(self, case_count: int) -> int:
         """With fewer a side, some case of the run may well have been unlucky every time."""

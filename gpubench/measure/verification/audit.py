@@ -192,9 +192,8 @@ class Audit:
     def _twins(self) -> dict[Array, int]:
         """Room for a copy of every output, if the device has it to spare."""
         sizes = {array: _span_bytes(array, len(self._buffers.sets)) for array in self._exercise.outputs}
-        reference_bytes = 14 * sum(
-            array.size_bytes for array in sizes
-        )  # of one set, in f64 and with its work
+        # The reference is of one set, in f64.
+        reference_bytes = 14 * sum(array.size_bytes for array in sizes)
         if 2 * sum(sizes.values()) + reference_bytes > self._device.free_bytes():
             return {}
         return {array: self._arena.allocate(size_bytes) for array, size_bytes in sizes.items()}
