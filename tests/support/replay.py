@@ -16,8 +16,9 @@ from gpubench.workflows.runners.contest import turns_for
 
 # Pairs of fresh processes running the same code. The H100's has 38, each as 10 turns of 3 samples. The others
 # are from tools/record_noise.py. That with two modes has 60, whose batches were not spread over more sets.
-H100, H200, H200_TWO_MODES = (
-    Path(__file__).with_name(f"{name}.json.gz") for name in ("h100-noise", "h200-noise", "h200-two-modes")
+H100, BLAS, H200_TWO_MODES = (
+    Path(__file__).with_name(f"{name}.json.gz")
+    for name in ("h100-noise", "h100-blas-noise", "h200-two-modes")
 )
 
 
@@ -41,8 +42,8 @@ def recorded(random, cases, recording=H100):
     return np.hstack(groups)[:, :cases]
 
 
-def recorded_h200(random, cases):
-    return recorded(random, cases, H200)
+def recorded_blas(random, cases):
+    return recorded(random, cases, BLAS)
 
 
 def recorded_modes(random, cases):

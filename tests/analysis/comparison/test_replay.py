@@ -8,14 +8,14 @@ from tests.support.replay import (
     heavy_tails,
     rare_mode,
     recorded,
-    recorded_h200,
+    recorded_blas,
     recorded_modes,
     scores,
     two_modes,
 )
 
 
-@pytest.mark.parametrize(("noise", "most_pairs"), [(recorded, 8), (recorded_modes, 12), (recorded_h200, 12)])
+@pytest.mark.parametrize(("noise", "most_pairs"), [(recorded, 8), (recorded_modes, 12), (recorded_blas, 12)])
 def test_recorded_noise_meets_every_target(noise, most_pairs):
     found = scores(noise, cases=8, runs=500)
     assert found["false alarms"] <= 0.002
