@@ -12,7 +12,7 @@ from tests.support.replay import (
     heavy_tails,
     rare_mode,
     recorded,
-    recorded_blas,
+    recorded_h200,
     recorded_modes,
     scores,
     two_modes,
@@ -24,7 +24,7 @@ if __name__ == "__main__":
     parser.add_argument("--runs", type=int, default=1000)
     runs = parser.parse_args().runs
     print("noise          cases  false alarms  2% caught  inconclusive  pairs  pairs if slower")
-    noises = (recorded, recorded_modes, recorded_blas, two_modes, rare_mode, wide_modes, heavy_tails)
+    noises = (recorded, recorded_modes, recorded_h200, two_modes, rare_mode, wide_modes, heavy_tails)
     for noise, cases in ((recorded, 8), *((noise, 50) for noise in noises)):
         figures = scores(noise, cases, runs, seed=1).values()
         print("{:<14}{:6}{:14.2%}{:11.2%}{:14.2%}{:7.1f}{:17.1f}".format(noise.__name__, cases, *figures))

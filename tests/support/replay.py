@@ -15,10 +15,9 @@ from gpubench.model.trace import Operation, Trace
 from gpubench.workflows.runners.contest import turns_for
 
 # Pairs of fresh processes running the same code. The H100's has 38, each as 10 turns of 3 samples. The others
-# are from tools/record_noise.py. That with two modes has 60, whose batches were not spread over more sets.
-H100, BLAS, H200_TWO_MODES = (
-    Path(__file__).with_name(f"{name}.json.gz")
-    for name in ("h100-noise", "h100-blas-noise", "h200-two-modes")
+# are from tools/record_noise.py: 21 pairs, and 60 whose buffers were neither spread nor shifted.
+H100, H200, H200_TWO_MODES = (
+    Path(__file__).with_name(f"{name}.json.gz") for name in ("h100-noise", "h200-noise", "h200-two-modes")
 )
 
 
@@ -36,14 +35,17 @@ def recorded_ratios(recording):
 
 
 def recorded(random, cases, recording=H100):
-    """Whole pairs are drawn, so that what disturbed several cases at once still does."""
-    ratios = recorded_ratios(recording)
+    """Whole pairs are drawn, so that what disturbed several cases at once still does.
+
+    Either side may be the base. Otherwise the chance mean of a short recording would be a true change.
+    """
+    ratios = np.vstack([recorded_ratios(recording), 1 / recorded_ratios(recording)])
     groups = [ratios[random.integers(len(ratios), size=LOOKS[-1])] for _ in range(-(-cases // 8))]
     return np.hstack(groups)[:, :cases]
 
 
-def recorded_blas(random, cases):
-    return recorded(random, cases, BLAS)
+def recorded_h200(random, cases):
+    return recorded(random, cases, H200)
 
 
 def recorded_modes(random, cases):

@@ -2,26 +2,38 @@
 
 import numpy as np
 import pytest
+from scipy.stats import ttest_1samp
 
 from tests.support.replay import (
+    H100,
+    H200,
+    H200_TWO_MODES,
     gate,
     heavy_tails,
     rare_mode,
     recorded,
-    recorded_blas,
+    recorded_h200,
     recorded_modes,
+    recorded_ratios,
     scores,
     two_modes,
 )
 
 
-@pytest.mark.parametrize(("noise", "most_pairs"), [(recorded, 8), (recorded_modes, 12), (recorded_blas, 12)])
+@pytest.mark.parametrize(("noise", "most_pairs"), [(recorded, 8), (recorded_modes, 12), (recorded_h200, 20)])
 def test_recorded_noise_meets_every_target(noise, most_pairs):
     found = scores(noise, cases=8, runs=500)
     assert found["false alarms"] <= 0.002
     assert found["caught"] >= 0.95
     assert found["inconclusive"] <= 0.05
     assert max(found["pairs"], found["pairs if slower"]) <= most_pairs
+
+
+@pytest.mark.parametrize("recording", [H100, H200, H200_TWO_MODES])
+def test_no_recording_favours_a_side_beyond_chance(recording):
+    """The replay swaps sides, so it could not show this."""
+    chances = ttest_1samp(np.log(recorded_ratios(recording)), 0).pvalue
+    assert min(chances) > 0.01 / len(chances)
 
 
 @pytest.mark.parametrize("noise", [two_modes, rare_mode, heavy_tails])
