@@ -9,6 +9,7 @@ clearing   the wiping of memory that an earlier case freed
 The cases are cuBLAS GEMMs, bf16, TN. It needs an NVIDIA card with 40 GB free.
 """
 
+import math
 import statistics
 import sys
 from pathlib import Path
@@ -86,11 +87,12 @@ def clearing(rig):
     def rounds():
         return [free_much() or rig.measure(case(SKINNY), False, seed).time_s for seed in range(8)]
 
-    remedy = "gpubench.measure.sampler.await_clearing", lambda _: None
+    remedy = "gpubench.devices.memory._CLEARED_BYTES_PER_S", math.inf
     without_and_with(*remedy, f"{SKINNY} after {FREED_BYTES >> 30} GiB are freed", rounds)
     rig.prepare(case(SKINNY), False, 0)
     usual_s = statistics.median(rig.sample(5))
-    free_much()
+    with patch(*remedy):
+        free_much()
     started_s = rig.device.clock_s()
     while min(rig.sample(2)) > 1.02 * usual_s and rig.device.clock_s() < started_s + 1:
         pass
@@ -98,10 +100,8 @@ def clearing(rig):
 
 
 if __name__ == "__main__":
-    parts, rig = (
-        {part.__name__: part for part in (order, placement, clearing)},
-        Rig(Setup("cuda", ROOT, ROOT)),
-    )
+    parts = {part.__name__: part for part in (order, placement, clearing)}
+    rig = Rig(Setup("cuda", ROOT, ROOT))
     for name in sys.argv[1:] or parts:
         print(f"{name}, on an {rig.device.info.name}: without the remedy → with it")
         parts[name](rig)
