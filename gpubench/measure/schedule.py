@@ -14,7 +14,7 @@ from gpubench.model.metrics import roofline_s
 from gpubench.model.problems import Problem
 
 CACHE_MULTIPLE = 3  # replacement is not strictly oldest-first, so rotate through more than the cache holds
-# Where ten sets happen to lie moves a small GEMM's time by 2% on an H200, and where forty do by 0.6%.
+# Where its sets lie moves a small GEMM's time by 3% on an H200, and by about 1% with this many.
 _SPREAD_MULTIPLE, _MOST_SPREAD_SETS = 16, 48
 _BATCH_S = {"burst": 0.5e-3, "sustained": 5e-3}
 _LONGEST_BATCH_S = {"burst": 4e-3, "sustained": 50e-3}
